@@ -124,9 +124,11 @@ pub fn judge(contest: &Contest, seen: &Seen) -> Result<Answer, Wanted> {
         return Ok(answer.unstable(runs.iter().map(variant).collect()));
     }
 
+    let seen = &pooled(contest, seen)?;
     let ruling = match &full.blind {
         Some(reason) => {
-            Ruling { findings: vec![Finding::NotObserved(reason.clone()); contest.entrants.len()], ladder: vec![] }
+            let unseen = |entrant: &Entrant| Finding::NotObserved(entrant.hidden.as_ref().unwrap_or(reason).clone());
+            Ruling { findings: contest.entrants.iter().map(unseen).collect(), ladder: vec![] }
         }
         None if contest.by_steps => rules::rule(contest, seen)?,
         None => markers::rule(contest, seen)?,
@@ -174,6 +176,23 @@ fn full_runs<'a>(contest: &Contest, seen: &'a Seen) -> Result<Vec<&'a Observatio
     let runs = contest.runs.max(1 + usize::from(late));
     seen.need_trials(trials(runs))?;
     Ok(trials(runs).map(|trial| &seen.0[&trial]).collect())
+}
+
+/// One observation of each subset. Lower rungs can race although the top one does not, so a control
+/// of several is launched as often as the full layout, and shows whatever any of its launches does.
+fn pooled(contest: &Contest, seen: &Seen) -> Result<Seen, Wanted> {
+    let firsts = || seen.0.iter().filter(|(trial, _)| trial.run == 0);
+    let repeats = |subset: &Subset| {
+        let (runs, subset) = (if subset.len() > 1 { contest.runs } else { 1 }, subset.clone());
+        (1..runs).map(move |run| Trial { subset: subset.clone(), run })
+    };
+    seen.need_trials(firsts().flat_map(|(trial, _)| repeats(&trial.subset)))?;
+    let pool = |(trial, first): (&Trial, &Observation)| {
+        let mut all = first.clone();
+        all.shown.extend(repeats(&trial.subset).flat_map(|repeat| &seen.0[&repeat].shown));
+        (trial.clone(), all)
+    };
+    Ok(Seen(firsts().map(pool).collect()))
 }
 
 fn outcome(contest: &Contest, answer: &Answer, full: &Observation) -> Outcome {

@@ -109,6 +109,16 @@ fn runs_that_disagree_are_unstable() {
 }
 
 #[test]
+fn a_race_below_a_steady_winner_gives_no_ladder() {
+    let answer = ask(&Contest { runs: 4, one_name: true, ..contest(&["top", "a", "b"]) }, |trial| {
+        let racers: Vec<usize> = trial.subset.iter().copied().collect();
+        showing([if racers[0] == 0 { 0 } else { racers[trial.run % racers.len()] }])
+    });
+    assert_eq!((answer.outcome, answer.ladder), (Outcome::Winner, vec![]));
+    assert_eq!(answer.shadowed_by, [("a".into(), vec!["top".into()]), ("b".into(), vec!["top".into()])].into());
+}
+
+#[test]
 fn rules_are_ranked_by_the_steps_even_where_one_equals_the_default() {
     let contest = Contest { by_steps: true, ..contest(&["allow", "ask", "deny", "unread"]) };
     let answer = ask(&contest, |trial| {
