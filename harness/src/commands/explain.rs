@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Status> {
     let results = crate::parallel::map(&targets, |target| request.explain(target));
     crate::note!(
         "{} in {:.1} s",
-        count(runner.pool.tally().launches, "launch", "launches"),
+        count(runner.pool.tally().launches(), "launch", "launches"),
         started.elapsed().as_secs_f64()
     );
 

@@ -39,7 +39,7 @@ pub fn survey<'a>(
         let threads: Vec<_> = asked.map(|(target, plans)| scope.spawn(|| observe(target, plans))).collect();
         threads.into_iter().map(|thread| thread.join().expect("an observer does not panic")).collect()
     });
-    let launches = count(runner.pool.tally().launches, "launch", "launches");
+    let launches = count(runner.pool.tally().launches(), "launch", "launches");
     crate::note!("{launches} in {:.1} s", started.elapsed().as_secs_f64());
 
     let complete = |results: &Results| results.rows.values().all(Result::is_ok);

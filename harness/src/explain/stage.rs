@@ -14,7 +14,7 @@ use crate::facts::{Failure, Reading};
 use crate::input::Input;
 use crate::install::Install;
 use crate::layout::{Content, Plan, Subset, deep_merge, resolve};
-use crate::run::Runner;
+use crate::run::{Cause, Runner};
 use crate::scenario::{Kind, Mechanism, Mode, Scenario, Scope, Source, Step};
 use crate::world::TreePath;
 
@@ -148,7 +148,7 @@ impl Stage<'_> {
         }
         let number = 1 + self.launches.fetch_add(1, Ordering::Relaxed);
         let name = format!("explain/{number:02}-{}-{}", scenario.mechanism, scenario.mode);
-        self.runner.read(self.install, &plan, subset, &name).map_err(failed)
+        self.runner.read(self.install, &plan, subset, &name, Cause::Raw).map_err(failed)
     }
 
     /// One reading for each launch, made side by side.

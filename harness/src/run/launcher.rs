@@ -1,16 +1,18 @@
 //! Turns the trials that the judge wants into as few launches as give the same answers.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Instant;
 
 use indexmap::IndexMap;
 
 use super::share::{self, Batch, Rider};
-use super::{Runner, keep};
+use super::{Cause, Runner, Tally, keep};
 use crate::facts::{Failure, Halt, Observation, Reading};
 use crate::install::Install;
 use crate::judge::Trial;
 use crate::layout::{Layout, Plan, Subset};
+use crate::scenario::Mode;
 use crate::text;
 
 pub(super) struct Launcher<'a> {
@@ -25,6 +27,8 @@ struct Pending<'a> {
     key: String,
     plan: &'a Plan<'a>,
     trial: &'a Trial,
+    /// Why it would be launched alone.
+    cause: Cause,
 }
 
 enum Work<'a> {
@@ -56,8 +60,9 @@ impl<'a> Launcher<'a> {
     pub(super) fn launch_all(&mut self, asks: &[(&Plan, Trial)]) -> Vec<Result<Observation, Failure>> {
         let keys: Vec<String> = asks.iter().map(|(plan, trial)| self.key(plan, trial)).collect();
         let new = keys.iter().zip(asks).filter(|(key, _)| !self.readings.contains_key(*key));
+        let cause = if self.isolated() { Cause::Isolated } else { Cause::NoCompany };
         let new: IndexMap<_, _> =
-            new.map(|(key, (plan, trial))| (key, Pending { key: key.clone(), plan, trial })).collect();
+            new.map(|(key, (plan, trial))| (key, Pending { key: key.clone(), plan, trial, cause })).collect();
         let mut pending: Vec<Pending> = new.into_values().collect();
 
         // What a shared launch leaves in doubt is tried in closer company, and then alone.
@@ -74,7 +79,7 @@ impl<'a> Launcher<'a> {
             for (one, reading) in launched.zip(readings.into_iter().flatten()) {
                 match reading {
                     Some(reading) => drop(self.readings.insert(one.key, reading)),
-                    None => pending.push(one),
+                    None => pending.push(Pending { cause: Cause::Doubt, ..one }),
                 }
             }
         }
@@ -87,19 +92,24 @@ impl<'a> Launcher<'a> {
         keys.iter().zip(asks).map(observe).collect()
     }
 
-    /// Shared launches take longest, so they come first.
+    /// The longest come first, so that a round does not end on one of them with a core idle.
     fn arrange<'p>(&self, pending: Vec<Pending<'p>>, company: Option<share::Company>) -> Vec<Work<'p>> {
         let (mut riders, mut alone) = (Vec::new(), Vec::new());
         for one in pending {
-            match company.and_then(|company| Rider::new(one.plan, one.trial, &self.install.version, company)) {
-                Some(rider) => riders.push((one, rider)),
+            match company.map(|company| Rider::new(one.plan, one.trial, &self.install.version, company)) {
+                Some(Ok(rider)) => riders.push((one, rider)),
+                Some(Err(cause)) => alone.push(Pending { cause, ..one }),
                 None => alone.push(one),
             }
         }
         let (single, shared): (Vec<_>, Vec<_>) =
             share::batches(riders).into_iter().partition(|batch| batch.riders.len() == 1);
-        let alone = alone.into_iter().chain(single.into_iter().flat_map(|batch| batch.riders).map(|(one, _)| one));
-        shared.into_iter().map(Work::Shared).chain(alone.map(Work::Alone)).collect()
+        alone.extend(single.into_iter().flat_map(|batch| batch.riders).map(|(one, _)| one));
+        alone.sort_by_key(|one| {
+            let scenario = one.plan.scenario;
+            Reverse((scenario.mode == Mode::Interactive, scenario.steps.len(), scenario.mode == Mode::Headless))
+        });
+        shared.into_iter().map(Work::Shared).chain(alone.into_iter().map(Work::Alone)).collect()
     }
 
     fn shared(&self, batch: &Batch<Pending>) -> Vec<Option<Result<Reading, Failure>>> {
@@ -107,30 +117,44 @@ impl<'a> Launcher<'a> {
         let reading = batch
             .layout(&trials, &self.install.version)
             .map_err(ours)
-            .and_then(|layout| self.runner.launch(self.install, trials[0].0, &layout, "shared"));
+            .and_then(|layout| self.runner.launch(self.install, trials[0].0, &layout, "shared", Cause::Shared));
         (0..trials.len()).map(|index| batch.share_of(reading.as_ref().ok()?, index).map(Ok)).collect()
     }
 
     fn alone(&self, one: &Pending) -> Result<Reading, Failure> {
-        self.runner.read(self.install, one.plan, &one.trial.subset, &keep::name(one.plan, one.trial))
+        self.runner.read(self.install, one.plan, &one.trial.subset, &keep::name(one.plan, one.trial), one.cause)
     }
 }
 
 impl Runner {
     /// One subset of a plan, in a launch of its own. `name` is its folder under `--keep`.
-    pub fn read(&self, install: &Install, plan: &Plan, subset: &Subset, name: &str) -> Result<Reading, Failure> {
+    pub fn read(
+        &self,
+        install: &Install,
+        plan: &Plan,
+        subset: &Subset,
+        name: &str,
+        cause: Cause,
+    ) -> Result<Reading, Failure> {
         let layout = plan.layout(subset, &install.version).map_err(ours)?;
-        let launch = || self.launch(install, plan, &layout, name);
+        let launch = || self.launch(install, plan, &layout, name, cause);
         let reading = launch()?;
         // An early exit is only the client's answer if it happens twice.
         if matches!(reading.halt, Some(Halt::Rejected(_))) { launch() } else { Ok(reading) }
     }
 
-    fn launch(&self, install: &Install, plan: &Plan, layout: &Layout, name: &str) -> Result<Reading, Failure> {
+    fn launch(
+        &self,
+        install: &Install,
+        plan: &Plan,
+        layout: &Layout,
+        name: &str,
+        cause: Cause,
+    ) -> Result<Reading, Failure> {
         let started = Instant::now();
         let evidence = self.sandbox.launch(&install.program, layout, self.options.time_limit);
         let reading = Reading::of(&evidence, plan);
-        self.pool.count(started.elapsed().saturating_sub(evidence.client_time));
+        self.pool.count(&Tally::of_launch(cause, started.elapsed(), evidence.client_time));
         if let Some(root) = &self.options.keep {
             let folder = root.join(format!("{}@{}", install.client.id, install.version)).join(name);
             keep::write(&folder, layout, &evidence).map_err(ours)?;

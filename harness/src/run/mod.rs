@@ -4,6 +4,7 @@ mod keep;
 mod launcher;
 mod pool;
 mod share;
+mod tally;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -12,7 +13,8 @@ use std::time::Duration;
 use anyhow::Result;
 use semver::Version;
 
-pub use pool::{Pool, Tally};
+pub use pool::Pool;
+pub use tally::{Cause, Tally};
 
 use self::launcher::Launcher;
 use crate::client::{Client, Target};

@@ -2,20 +2,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard};
-use std::time::Duration;
+
+use super::Tally;
 
 pub struct Pool {
     size: usize,
     busy: Mutex<usize>,
     freed: Condvar,
     tally: Mutex<Tally>,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
-    pub launches: usize,
-    /// The time in launches during which no process of the client ran.
-    pub own_time: Duration,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -38,13 +32,11 @@ impl Pool {
     }
 
     pub fn tally(&self) -> Tally {
-        *lock(&self.tally)
+        lock(&self.tally).clone()
     }
 
-    pub(super) fn count(&self, own_time: Duration) {
-        let mut tally = lock(&self.tally);
-        tally.launches += 1;
-        tally.own_time += own_time;
+    pub(super) fn count(&self, launch: &Tally) {
+        lock(&self.tally).add(launch);
     }
 
     /// `work` on each item, in the order given as places come free. Several threads may call it.

@@ -6,11 +6,12 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use regex::Regex;
 use semver::Version;
 
+use super::Cause;
 use crate::facts::Reading;
 use crate::judge::{Contest, Trial};
 use crate::layout::{Layout, Member, Patch, Placed, Plan, Subset};
@@ -51,7 +52,6 @@ fn is_plain(member: &Member, mechanism: Mechanism) -> bool {
     let (source, Fields { command, args, url, text, extra, .. }) = (member.source, &member.source.fields);
     let usual_args = args.as_ref().is_none_or(|args| args[0] == "{{ marker }}" && !args.to_string().contains("--"));
     member.placed.is_some_and(|placed| placed.mechanism == mechanism && placed.kind != Kind::Off)
-        && !source.has_bytes()
         && usual_args
         && source.omit.is_empty()
         && [command, url, text].iter().all(|field| field.is_none())
@@ -60,34 +60,39 @@ fn is_plain(member: &Member, mechanism: Mechanism) -> bool {
         && source.approval.is_none()
 }
 
+/// What in a layout rules sharing out. Nothing raw is ever renamed.
+fn hindrance(plan: &Plan, trial: &Trial) -> Option<Cause> {
+    let scenario = plan.scenario;
+    let members = || trial.subset.iter().map(|&index| &plan.members[index]);
+    let bare = scenario.given.is_empty()
+        && scenario.files.is_empty()
+        && scenario.args.is_empty()
+        && scenario.env.keys().all(|name| name.starts_with("PROBE_"));
+    let named = matches!(scenario.mechanism, Mechanism::Mcp | Mechanism::Skills | Mechanism::Agents);
+    let passive = scenario.steps.is_empty() && scenario.prompt.is_none() && !scenario.invoke;
+    [
+        (Cause::Mode, scenario.mode != Mode::Headless),
+        (Cause::Repeat, trial.run > 0 || Contest::of(plan, false).runs > 1),
+        (Cause::Raw, !bare || members().any(|member| member.source.has_bytes())),
+        (Cause::OneAnswer, !(named && passive)),
+        (Cause::Quirk, !members().all(|member| is_plain(member, scenario.mechanism))),
+        (Cause::NoCompany, !(1..MAX_DEFINITIONS).contains(&trial.subset.len())),
+    ]
+    .into_iter()
+    .find_map(|(cause, holds)| holds.then_some(cause))
+}
+
 impl Rider {
-    /// `None` for a layout that must be launched alone. Nothing raw is ever renamed.
-    pub(super) fn new(plan: &Plan, trial: &Trial, version: &Version, company: Company) -> Option<Self> {
+    /// Fails with the cause if the layout must be launched alone.
+    pub(super) fn new(plan: &Plan, trial: &Trial, version: &Version, company: Company) -> Result<Self, Cause> {
+        hindrance(plan, trial).map_or(Ok(()), Err)?;
         let scenario = plan.scenario;
         let members = || trial.subset.iter().map(|&index| &plan.members[index]);
-        let named = matches!(scenario.mechanism, Mechanism::Mcp | Mechanism::Skills | Mechanism::Agents);
-        let passive = scenario.mode == Mode::Headless
-            && scenario.steps.is_empty()
-            && scenario.prompt.is_none()
-            && !scenario.invoke;
-        let bare = scenario.given.is_empty() && scenario.files.is_empty() && scenario.args.is_empty();
-        let shares = named
-            && passive
-            && bare
-            && scenario.env.keys().all(|name| name.starts_with("PROBE_"))
-            && (1..MAX_DEFINITIONS).contains(&trial.subset.len())
-            && trial.run == 0
-            && members().all(|member| is_plain(member, scenario.mechanism))
-            && Contest::of(plan, false).runs == 1;
-        if !shares {
-            return None;
-        }
-
         let patches: Vec<Patch> = members().flat_map(|member| plan.own_patches(member)).collect();
         // A definition that travels in a flag or a variable would change the flags themselves.
         let marked = |word: &String| !Marker::find(word).is_empty();
         if patches.iter().any(|patch| patch.args.iter().chain(patch.env.iter().map(|(_, value)| value)).any(marked)) {
-            return None;
+            return Err(Cause::NoCompany);
         }
         let place = |member: &Member| {
             let Source { scope, dir, file, unmoved, .. } = member.source.clone();
@@ -105,9 +110,9 @@ impl Rider {
                 .collect(),
             Company::SamePlaces => places.iter().map(text::digest).collect(),
         };
-        let setting = plan.layout(&Subset::new(), version).ok()?;
+        let setting = plan.layout(&Subset::new(), version).map_err(|_| Cause::NoCompany)?;
         let preparations: Vec<_> = preparations.into_iter().filter(|outline| !outline.is_empty()).collect();
-        Some(Self { group: text::digest(&(setting, scenario.mechanism, preparations, written)), places })
+        Ok(Self { group: text::digest(&(setting, scenario.mechanism, preparations, written)), places })
     }
 }
 
@@ -156,7 +161,15 @@ impl<T> Batch<T> {
                 &format!("zz{SENTINEL}{position}"),
             )?);
         }
-        lead.assemble(&patches)
+        let layout = lead.assemble(&patches)?;
+        // A place with room for one definition would keep only its sentinel, and the rest would look ignored.
+        let markers = |layout: &Layout| Marker::find(&serde_json::json!(layout).to_string());
+        let kept = markers(&layout);
+        for (slot, (plan, subset)) in (1..).zip(trials) {
+            let alone = markers(&plan.layout(subset, version)?);
+            ensure!(alone.into_iter().all(|marker| kept.contains(&Marker { slot, ..marker })), "a definition is lost");
+        }
+        Ok(layout)
     }
 
     /// What the rider at `index` would have shown alone, or `None` if this launch cannot tell.

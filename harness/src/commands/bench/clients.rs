@@ -11,45 +11,57 @@ use crate::commands::options::{Launching, print};
 use crate::install::Install;
 use crate::layout::Plan;
 use crate::report::table;
-use crate::run::{self, Options, Results, Runner};
+use crate::run::{self, Options, Results, Runner, Tally};
 use crate::sandbox::{self, Sandbox};
 use crate::scenario::{Mechanism, Scenario};
 
 const HEADER: [&str; 7] = ["Questions", "Method", "Time", "Launches", "Our time a launch", "Our peak memory", "Ratio"];
+const PROFILE_HEADER: [&str; 3] = ["Launches of the default", "Number", "Share of their time"];
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Cost {
     time: Duration,
-    launches: usize,
-    /// In launches while no process of the client ran, and on the processor outside the sandbox.
-    own_time: Duration,
+    /// Its own time includes ours on the processor outside the sandbox.
+    tally: Tally,
     peak_bytes: u64,
 }
 
 impl Cost {
-    fn add(&mut self, more: Self) {
+    fn add(&mut self, more: &Self) {
         self.time += more.time;
-        self.launches += more.launches;
-        self.own_time += more.own_time;
+        self.tally.add(&more.tally);
         self.peak_bytes = self.peak_bytes.max(more.peak_bytes);
     }
 
-    fn cells(self) -> [String; 4] {
+    fn cells(&self) -> [String; 4] {
+        let launches = self.tally.launches();
         [
             format!("{:.1} s", self.time.as_secs_f64()),
-            self.launches.to_string(),
-            format!("{:.1} ms", self.own_time.as_secs_f64() * 1e3 / self.launches.max(1) as f64),
+            launches.to_string(),
+            format!("{:.1} ms", self.tally.own_time.as_secs_f64() * 1e3 / launches.max(1) as f64),
             format!("{:.0} MB", self.peak_bytes as f64 / 1e6),
         ]
     }
 }
 
+/// What stands in the way of launching less, the dearest first.
+fn profile(tally: &Tally) -> Vec<Vec<String>> {
+    let whole: Duration = tally.by_cause.values().map(|spent| spent.time).sum();
+    let mut causes: Vec<_> = tally.by_cause.iter().collect();
+    causes.sort_by_key(|(_, spent)| std::cmp::Reverse(spent.time));
+    let rows = causes.into_iter().map(|(cause, spent)| {
+        let share = format!("{:.0}%", 100.0 * spent.time.div_duration_f64(whole));
+        vec![cause.words().into(), spent.launches.to_string(), share]
+    });
+    rows.collect()
+}
+
 fn ask<'a>(options: Options, install: &Install<'a>, plans: &[Plan]) -> Result<(Results<'a>, Cost)> {
     let runner = Runner::new(options)?;
     let (results, usage) = sandbox::measure(|| runner.ask(install, plans))?;
-    let tally = runner.pool.tally();
-    let own_time = tally.own_time + usage.processor_time;
-    Ok((results?, Cost { time: usage.time, launches: tally.launches, own_time, peak_bytes: usage.peak_bytes }))
+    let mut tally = runner.pool.tally();
+    tally.own_time += usage.processor_time;
+    Ok((results?, Cost { time: usage.time, tally, peak_bytes: usage.peak_bytes }))
 }
 
 /// Names each question that the two methods do not answer alike.
@@ -78,7 +90,7 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
     let started = Instant::now();
     let plans = run::plans(scenarios, target.client)?;
     let install = Install::prepare(target, &Sandbox::find()?)?;
-    let mut costs = [Cost { time: started.elapsed(), ..Cost::default() }; 2];
+    let mut costs = vec![Cost { time: started.elapsed(), ..Cost::default() }; 2];
 
     let usual = Launching::default().options();
     let all = format!("all {}", plans.len());
@@ -91,8 +103,8 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
         let default = ask(usual.clone(), &install, &plans)?;
         let isolated = ask(Options { jobs: 1, isolated: true, ..usual.clone() }, &install, &plans)?;
         status = status.max(check(&default.0, &isolated.0));
-        costs[0].add(default.1);
-        costs[1].add(isolated.1);
+        costs[0].add(&default.1);
+        costs[1].add(&isolated.1);
         let ratio = format!("{:.1}×", costs[1].time.div_duration_f64(costs[0].time));
         rows.push([&[questions, "isolated, 1 job".into()][..], &costs[1].cells(), &[String::new()]].concat());
         rows.push(
@@ -100,6 +112,7 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
         );
     }
     let table = table::render(&HEADER.map(String::from), rows, &[]);
-    print(&format!("{} {}\n{table}\n", target.client.id, install.version))?;
+    let profile = table::render(&PROFILE_HEADER.map(String::from), profile(&costs[0].tally), &[]);
+    print(&format!("{} {}\n{table}\n{profile}\n", target.client.id, install.version))?;
     Ok(status)
 }
