@@ -57,6 +57,8 @@ pub struct Client {
     #[serde(default)]
     pub lacks: BTreeMap<Mechanism, String>,
     #[serde(default)]
+    pub gaps: Vec<Gap>,
+    #[serde(default)]
     pub mechanisms: BTreeMap<Mechanism, Support>,
     #[serde(default)]
     pub explain: crate::explain::Hints,
@@ -214,6 +216,15 @@ pub struct Hidden {
     pub when: When,
     /// Matches a line with the path of one of the candidate's files, followed by its text.
     pub source: Pattern,
+    pub reason: String,
+}
+
+/// Sources that have no place, where "it has no such scope" would say too much.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gap {
+    pub mechanisms: Vec<Mechanism>,
+    pub scopes: Vec<Scope>,
     pub reason: String,
 }
 

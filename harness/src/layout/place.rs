@@ -46,11 +46,13 @@ impl<'a> Placed<'a> {
         let mechanism = source.mechanism.unwrap_or(scenario.mechanism);
         let kind = source.kind.unwrap_or(mechanism.kinds()[0]);
         let support = client.mechanisms.get(&mechanism).ok_or_else(|| lacks(client, mechanism))?;
+        let gap = client.gaps.iter().find(|gap| gap.mechanisms.contains(&mechanism) && gap.scopes.contains(&scope));
+        let missing = |what: String| gap.map_or_else(|| format!("{name} has no {what}"), |gap| gap.reason.clone());
         let mut places = support.places.iter().filter(|place| place.scope == scope).peekable();
-        places.peek().ok_or_else(|| format!("{name} has no {scope} scope for {mechanism}"))?;
+        places.peek().ok_or_else(|| missing(format!("{scope} scope for {mechanism}")))?;
         let place = places
             .find(|place| place.kinds.contains(&kind) || place.kinds.is_empty() && support.shapes.contains_key(&kind))
-            .ok_or_else(|| format!("{name} has no `{kind}` among its {scope} {mechanism}"))?;
+            .ok_or_else(|| missing(format!("`{kind}` among its {scope} {mechanism}")))?;
         let placed = Self { source, mechanism, kind, support, place };
 
         if let Some(approval @ (Approval::Approved | Approval::Refused)) = source.approval

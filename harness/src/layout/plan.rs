@@ -50,6 +50,7 @@ pub struct Plan<'a> {
 impl<'a> Member<'a> {
     fn new(client: &'a Client, scenario: &Scenario, name: &'a str, written: &'a Source) -> Result<Self, String> {
         let source = written.for_client(&client.id).ok_or_else(|| format!("it is not written for {}", client.name))?;
+        source.skip.clone().map_or(Ok(()), Err)?;
         Ok(Self { name, source, placed: Placed::find(client, scenario, source)?, needs: &written.needs })
     }
 }

@@ -82,11 +82,16 @@ pub(super) fn scenario(scenario: &Scenario, clients: &[&str]) -> Check {
 
 fn source(source: &Source, mechanism: Mechanism) -> Check {
     words(source)?;
+    if let Some(reason) = &source.skip {
+        require(!reason.trim().is_empty(), &["skip"], "the reason is empty", "say why it is left out")?;
+        let bare = source.scope.is_none() && !source.has_bytes();
+        require(bare, &["skip"], "what is skipped is never laid out", "write `on.CLIENT.skip` to skip one client")?;
+    }
     if source.scope.is_none() {
         if let Some(key) = source.portable_key() {
             return Err(Fault::new(&[key], format!("`{key}` needs a scope"), "add `scope = \"project\"`, or another"));
         }
-        let some = source.has_bytes() || !source.on.is_empty();
+        let some = source.has_bytes() || source.skip.is_some() || !source.on.is_empty();
         return require(some, &[], "this source is empty", "give it a `scope`, or `files`, `links`, `env` or `args`");
     }
     let mechanism = source.mechanism.unwrap_or(mechanism);

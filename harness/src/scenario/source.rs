@@ -46,6 +46,8 @@ pub struct Source {
     pub before: Vec<Vec<String>>,
     /// Candidates that this one's control must keep, such as its importer.
     pub needs: Vec<String>,
+    /// Leave it out, for this reason. Beside `on`, that holds for the clients not named there.
+    pub skip: Option<String>,
     /// By client: what this source is there, in place of everything else but `needs`.
     pub on: IndexMap<String, Source>,
 }
@@ -174,7 +176,8 @@ impl Mechanism {
 impl Source {
     /// What this source is for one client. `None` if it is only given for others.
     pub fn for_client(&self, client: &str) -> Option<&Self> {
-        self.on.get(client).or_else(|| (self.scope.is_some() || self.has_bytes()).then_some(self))
+        let general = self.scope.is_some() || self.has_bytes() || self.skip.is_some();
+        self.on.get(client).or(general.then_some(self))
     }
 
     pub fn has_bytes(&self) -> bool {

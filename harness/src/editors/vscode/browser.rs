@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use tokio::process::Command;
@@ -53,9 +52,6 @@ fn named() -> Option<OsString> {
 }
 
 fn find_or_install() -> Result<PathBuf> {
-    // Several targets are prepared side by side, and a package manager runs once at a time.
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    let _turn = INSTALLING.lock();
     match find() {
         Err(missing) if named().is_none() => install_packages(&[PACKAGE]).context(missing).and_then(|()| find()),
         found => found,
