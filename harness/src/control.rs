@@ -11,6 +11,8 @@ pub struct Control {
     pub mode: Mode,
     pub invoke: bool,
     pub get: bool,
+    /// The user types `/NAME` to use a skill or command.
+    pub typed: bool,
 }
 
 impl Control {
@@ -20,17 +22,25 @@ impl Control {
             mode: scenario.mode,
             invoke: scenario.invoke,
             get: scenario.get.is_some(),
+            typed: matches!(scenario.mechanism, Mechanism::Skills | Mechanism::Commands) && scenario.slash().is_some(),
         }
     }
 
     /// One definition in the client's first place; for permissions, an allow and a deny.
     pub fn scenario(self, client: &Client) -> Option<Scenario> {
-        let Self { mechanism, mode, invoke, get } = self;
-        let place = client.mechanisms.get(&mechanism)?.places.first()?;
+        let Self { mechanism, mode, invoke, get, typed } = self;
+        let support = client.mechanisms.get(&mechanism)?;
+        let place = support.places.first()?;
+        // That a tool call or a flag can use it does not show that typing its name can.
+        let typed = typed && mode != Mode::List && support.invoke.as_ref().is_none_or(|invoke| invoke.prompt.is_none());
+        let invoke = invoke || typed;
         let scope = place.scope;
         let mut text = format!(
             "question = 'Does the simplest layout work?'\nmechanism = '{mechanism}'\nmode = '{mode}'\ninvoke = {invoke}\n"
         );
+        if typed {
+            text += &format!("prompt = '/{}'\n", mechanism.default_name());
+        }
         if get {
             text += &format!("get = '{}'\n", mechanism.default_name());
         }
@@ -43,7 +53,9 @@ impl Control {
             let kind = place.kinds.first().unwrap_or(&mechanism.kinds()[0]);
             text += &format!("candidates.{scope} = {{ scope = '{scope}', kind = '{kind}' }}\n");
         }
-        let ending = if invoke {
+        let ending = if typed {
+            "-typed"
+        } else if invoke {
             "-invoked"
         } else if get {
             "-get"
@@ -58,5 +70,5 @@ impl Control {
 /// A layout that shows whether the client reaches the stand-in at all.
 pub fn any(client: &Client) -> Option<Scenario> {
     let mechanism = *client.mechanisms.keys().next()?;
-    Control { mechanism, mode: Mode::Headless, invoke: false, get: false }.scenario(client)
+    Control { mechanism, mode: Mode::Headless, invoke: false, get: false, typed: false }.scenario(client)
 }

@@ -41,6 +41,8 @@ pub struct Client {
     pub version_args: Vec<String>,
     /// The arguments of a headless run, around `{{ prompt }}` and `{{ args }}`.
     pub headless: Vec<String>,
+    /// What a headless run takes in place of a typed `/{{ name }}`, if it would send that as text.
+    pub slash: Option<Vec<String>>,
     pub terminal: Option<Terminal>,
     #[serde(default)]
     pub setup: Vec<Setup>,

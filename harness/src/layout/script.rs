@@ -82,8 +82,15 @@ impl Plan<'_> {
     /// The whole command line around the `extra` arguments of the set-up and the sources.
     pub(super) fn command_line(&self, mut extra: Vec<String>) -> Vec<String> {
         extra.extend(self.invocation().into_iter().flat_map(|(invoke, vars)| vars.words(&invoke.args)));
+        let mut prompt = self.prompt();
+        if let Some((flags, (name, rest))) = self.client.slash.as_ref().zip(self.scenario.slash())
+            && self.scenario.mode == Mode::Headless
+        {
+            extra.extend(Vars::common().with("name", name).words(flags));
+            prompt = Vars::common().text(rest);
+        }
         let template = self.listing().map(|listing| &listing.args).or(self.terminal().map(|terminal| &terminal.args));
         let vars = super::place::client_vars(self.scenario).with("name", self.scenario.get.clone());
-        vars.with("prompt", self.prompt()).with("args", extra).words(template.unwrap_or(&self.client.headless))
+        vars.with("prompt", prompt).with("args", extra).words(template.unwrap_or(&self.client.headless))
     }
 }

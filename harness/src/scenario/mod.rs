@@ -159,6 +159,12 @@ pub enum Step {
 }
 
 impl Scenario {
+    /// The name and the rest of a prompt such as `/deploy now`.
+    pub fn slash(&self) -> Option<(&str, &str)> {
+        let typed = self.prompt.as_ref()?.strip_prefix('/')?;
+        Some(typed.split_once(char::is_whitespace).unwrap_or((typed, "")))
+    }
+
     /// Parses and checks one file. `clients` are the names that it may mention.
     pub fn parse(id: &str, input: Input, clients: &[&str]) -> anyhow::Result<Self> {
         let mut scenario: Self = input.parse()?;
