@@ -191,7 +191,7 @@ pub struct Output {
     pub asked: Option<Pattern>,
     /// A tool result that means a rule or hook refused the call.
     pub refused: Option<Pattern>,
-    /// A tool result that means the client's own sandbox could not start inside ours.
+    /// A tool result that means our launch stopped the call, such as a sandbox that cannot start inside ours.
     pub broken: Option<Pattern>,
     /// Its warnings about config, on standard error.
     pub warning: Option<Pattern>,

@@ -54,7 +54,7 @@ pub(super) fn results(evidence: &Evidence, plan: &Plan) -> Result<Vec<StepResult
             Some(TurnResult::Pending) => by_wording(&format!("{}\n{}", evidence.stdout, evidence.stderr))
                 .ok_or_else(|| format!("the client never answered step {number}"))?,
             Some(TurnResult::Answered { text, .. }) if Pattern::finds(&output.broken, text) => {
-                return Err(format!("step {number} cannot run in our sandbox: {}", text::last_lines(text, 1)));
+                return Err(format!("step {number} cannot run as we launch the client: {}", text::last_lines(text, 1)));
             }
             Some(TurnResult::Answered { text, error, records }) => {
                 let made = evidence.records.get(records.clone()).unwrap_or_default();
