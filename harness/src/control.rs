@@ -2,6 +2,7 @@
 
 use crate::client::Client;
 use crate::input::Input;
+use crate::layout::Plan;
 use crate::scenario::{Mechanism, Mode, Scenario};
 
 /// Scenarios that are equal in these share one control.
@@ -16,7 +17,18 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn of(scenario: &Scenario) -> Self {
+    /// Those that a plan rests on: its own, and that of each other mechanism that a candidate defines.
+    pub fn under(plan: &Plan) -> Vec<Self> {
+        let others = plan.members.iter().filter_map(|member| Some(member.placed?.mechanism));
+        let others = others.filter(|mechanism| *mechanism != plan.scenario.mechanism).map(Self::plain);
+        (!plan.members.is_empty()).then(|| Self::of(plan.scenario)).into_iter().chain(others).collect()
+    }
+
+    pub fn plain(mechanism: Mechanism) -> Self {
+        Self { mechanism, mode: Mode::Headless, invoke: false, get: false, typed: false }
+    }
+
+    fn of(scenario: &Scenario) -> Self {
         Self {
             mechanism: scenario.mechanism,
             mode: scenario.mode,
@@ -69,6 +81,5 @@ impl Control {
 
 /// A layout that shows whether the client reaches the stand-in at all.
 pub fn any(client: &Client) -> Option<Scenario> {
-    let mechanism = *client.mechanisms.keys().next()?;
-    Control { mechanism, mode: Mode::Headless, invoke: false, get: false, typed: false }.scenario(client)
+    Control::plain(*client.mechanisms.keys().next()?).scenario(client)
 }

@@ -168,9 +168,7 @@ impl Stage<'_> {
     /// The control for an absence: whether the simplest layout of a mechanism shows.
     pub fn sees(&self, mechanism: Mechanism, call: bool) -> Result<bool> {
         let client = self.install.client;
-        let control = |mechanism| {
-            Control { mechanism, mode: Mode::Headless, invoke: call, get: false, typed: false }.scenario(client)
-        };
+        let control = |mechanism| Control { invoke: call, ..Control::plain(mechanism) }.scenario(client);
         let Some(scenario) = control(mechanism).or_else(|| crate::control::any(client)) else { return Ok(false) };
         let alone: Vec<Subset> = (0..scenario.candidates.len()).map(|index| Subset::from([index])).collect();
         let readings = self.runner.pool.map(&alone, |subset| self.read(&scenario, subset));

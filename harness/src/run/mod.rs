@@ -80,9 +80,10 @@ impl Runner {
         let mut rows = BTreeMap::new();
         let mut open = Vec::new();
         for plan in plans {
-            match sight.get(&Control::of(plan.scenario)).filter(|_| !plan.members.is_empty()) {
-                Some(Err(failure)) => drop(rows.insert(plan.scenario.id.clone(), Err(failure.clone()))),
-                sees => open.push((plan, Contest::of(plan, sees == Some(&Ok(false))), Seen::default())),
+            let sees = Control::under(plan).into_iter().filter_map(|control| sight.get(&control).cloned());
+            match sees.collect::<Result<Vec<bool>, Failure>>() {
+                Err(failure) => drop(rows.insert(plan.scenario.id.clone(), Err(failure))),
+                Ok(sees) => open.push((plan, Contest::of(plan, sees.contains(&false)), Seen::default())),
             }
         }
         let mut rounds = 0;
@@ -125,8 +126,7 @@ fn check_sight(
     client: &Client,
     plans: &[Plan],
 ) -> Result<BTreeMap<Control, Result<bool, Failure>>> {
-    let controls: BTreeSet<Control> =
-        plans.iter().filter(|plan| !plan.members.is_empty()).map(|plan| Control::of(plan.scenario)).collect();
+    let controls: BTreeSet<Control> = plans.iter().flat_map(Control::under).collect();
     let scenarios: Vec<(Control, Scenario)> = controls
         .into_iter()
         .filter_map(|control| Some((control, control.scenario(client).or_else(|| control::any(client))?)))

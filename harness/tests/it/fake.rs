@@ -104,6 +104,13 @@ impl Fake {
         behaviour.install(&self.path("node_modules/fake"));
     }
 
+    /// Replaces a part of its description.
+    pub fn describe(&self, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path("client.toml")).unwrap();
+        says(&text, &[old]);
+        self.write("client.toml", &text.replace(old, new));
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }

@@ -55,6 +55,27 @@ fn with_no_control_that_shows_nothing_is_called_ignored() {
 }
 
 #[test]
+fn a_candidate_of_another_mechanism_rests_on_that_one_s_control() {
+    let fake = Fake::new(&Behaviour::default());
+    fake.describe("home/.fake/FAKE.md", "home/.fake/UNREAD.md");
+    let note = "candidates.note = { scope = 'user', mechanism = 'instructions' }\n";
+    fake.scenario("mcp/two", &(contest(&["user"]) + note));
+    assert_eq!(fake.observe(&[])[0]["candidates"], json!({"note": "not-observed", "user": "effective"}));
+}
+
+#[test]
+fn a_candidate_that_is_left_out_has_the_reason_that_was_written_for_it() {
+    let fake = Fake::new(&Behaviour::default());
+    let gap = "[[gaps]]\nmechanisms = ['mcp']\nscopes = ['plugin']\nreason = 'it needs a login'\n\n[tools]";
+    fake.describe("[tools]", gap);
+    let skip = "candidates.project.on.fake.skip = 'it would not start'\n";
+    fake.scenario("mcp/two", &(contest(&["user", "project", "plugin", "env"]) + skip));
+    let reasons =
+        json!({"env": "Fake has no env scope for mcp", "plugin": "it needs a login", "project": "it would not start"});
+    assert_eq!(fake.observe(&[])[0]["reasons"], reasons);
+}
+
+#[test]
 fn a_winner_that_crashes_blocks() {
     let fake = Fake::new(&Behaviour::default());
     let crash = "candidates.project.fields.args = ['{{ marker }}', '--crash']";

@@ -102,3 +102,15 @@ fn the_raw_connector_in_the_manual_works_and_is_recorded_as_a_stand_in() {
     assert_eq!(line["reached_model"], json!(["connector"]));
     assert!(line["env"]["NODE_EXTRA_CA_CERTS"].as_str().unwrap().contains("stand-in-account-service"), "{line}");
 }
+
+#[test]
+fn a_typed_command_is_run_or_else_not_called_ignored() {
+    let typed = |file: &str| {
+        format!(
+            "question = 'Is it run?'\nmechanism = 'commands'\nprompt = '/go now'\n\
+             candidates.repo.files.'repo/{file}/commands/go.md' = 'Say {{{{ marker }}}}.'"
+        )
+    };
+    assert_eq!(ask("opencode", &typed(".opencode"))["reached_model"], json!(["repo"]));
+    assert_eq!(ask("copilot", &typed(".claude"))["outcome"], "not-observed");
+}

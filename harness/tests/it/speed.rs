@@ -3,11 +3,14 @@
 use crate::common::{json_lines, whichwins};
 use crate::fake::{Behaviour, Fake, Fault, SCOPES, contest, ends, says};
 
-fn shared_and_isolated_agree(target: &str) {
+/// The slower clients are asked only questions that share a launch. `bench` compares the whole catalogue.
+const SHARING: &str = "mcp/{merge-fields,merge-transports,names-case}";
+
+fn shared_and_isolated_agree(target: &str, only: &str) {
     let observe = |options: &[&str]| {
         let snapshots = tempfile::tempdir().unwrap();
         let mut command = whichwins();
-        command.args(["observe", target, "--only=mcp/*", "--format=json", "--snapshots"]).arg(snapshots.path());
+        command.args(["observe", target, "--only", only, "--format=json", "--snapshots"]).arg(snapshots.path());
         json_lines(ends(command.args(options), 0).0.as_bytes())
     };
     let (shared, isolated) = (observe(&[]), observe(&["--isolated"]));
@@ -22,12 +25,28 @@ fn shared_and_isolated_agree(target: &str) {
 
 #[test]
 fn shared_and_isolated_answers_are_identical_on_claude() {
-    shared_and_isolated_agree("claude@pinned");
+    shared_and_isolated_agree("claude@pinned", "mcp/*");
 }
 
 #[test]
 fn shared_and_isolated_answers_are_identical_on_codex() {
-    shared_and_isolated_agree("codex@pinned");
+    shared_and_isolated_agree("codex@pinned", "mcp/*");
+}
+
+#[test]
+fn shared_and_isolated_answers_are_identical_on_the_slower_clients() {
+    for client in ["gemini", "copilot", "opencode", "qwen"] {
+        shared_and_isolated_agree(&format!("{client}@pinned"), SHARING);
+    }
+}
+
+#[test]
+fn a_place_with_room_for_one_definition_is_not_shared() {
+    let fake = Fake::new(&Behaviour::default());
+    fake.describe(r#"at = ["servers", "{{ name }}"]"#, r#"at = ["servers", "the-one"]"#);
+    fake.describe(r#"args = "{{ args }}", env = "{{ env }}""#, r#"env.PROBE_MARK = "{{ marker }}""#);
+    fake.scenario("mcp/other", &contest(&["user", "local"]));
+    assert_eq!(fake.observe(&[]), fake.observe(&["--isolated"]));
 }
 
 #[test]
@@ -36,7 +55,7 @@ fn the_benchmark_counts_launches_and_stores_nothing() {
     fake.scenario("mcp/all", &contest(&SCOPES));
     fake.scenario("instructions/two", &contest(&["user", "project"]).replace("'mcp'", "'instructions'"));
     let (report, _) = ends(&mut fake.command(&["bench", "--skip=commands"]), 0);
-    says(&report, &["fake 1.0.0", "2 MCP", "all 3", "×"]);
+    says(&report, &["fake 1.0.0", "2 MCP", "all 3", "×", "no other with", "no name to vary"]);
     assert!(!fake.path("snapshots").exists());
 
     fake.behave(&Behaviour::faulty(Fault::Crash));
