@@ -60,7 +60,7 @@ pub type Digests = BTreeMap<String, String>;
 pub fn digests(claims: &[Claim], scenarios: &[Scenario], client: &Client) -> Result<Digests> {
     let named = |id: &String| claims.iter().any(|claim| claim.is_about(&client.id) && claim.expect.contains_key(id));
     let wanted = scenarios.iter().filter(|scenario| client.is_asked(scenario) && named(&scenario.id));
-    wanted.map(|scenario| Ok((scenario.id.clone(), Plan::new(scenario, client)?.digest()?))).collect()
+    wanted.map(|scenario| Ok((scenario.id.clone(), Plan::new(scenario, client)?.digest()))).collect()
 }
 
 /// How a claim has fared on one client.

@@ -69,7 +69,7 @@ fn stored_version(Target { client, wanted }: &Target, store: &Store, catalogue: 
 /// A scenario's question only belongs to an answer whose layout is still the scenario's.
 pub fn question(scenarios: &[Scenario], client: &Client, id: &str, digest: &str) -> Option<String> {
     let scenario = scenarios.iter().find(|scenario| scenario.id == id)?;
-    (Plan::new(scenario, client).ok()?.digest().ok()? == digest).then(|| scenario.question.clone())
+    (Plan::new(scenario, client).ok()?.digest() == digest).then(|| scenario.question.clone())
 }
 
 pub fn run(Args { before, after, selection, format }: Args, catalogue: &Catalogue) -> Result<Status> {

@@ -33,7 +33,7 @@ impl<'a> Quiz<'a> {
     ) -> Result<Self> {
         let plans = run::plans(scenarios, client)?;
         ensure!(plans.iter().any(|plan| !plan.members.is_empty()), "no selected scenario applies to {}", client.id);
-        let digests = plans.iter().map(Plan::digest).collect::<Result<_>>()?;
+        let digests = plans.iter().map(Plan::digest).collect();
         Ok(Self { client, plans, digests, store: selection.store(catalogue)?, selection, catalogue })
     }
 

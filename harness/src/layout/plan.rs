@@ -45,6 +45,8 @@ pub struct Plan<'a> {
     pub tags: BTreeSet<String>,
     given: Vec<Member<'a>>,
     moves: Vec<(TreePath, TreePath)>,
+    /// The layout with every member, as a digest sees it.
+    full: Option<Layout>,
 }
 
 impl<'a> Member<'a> {
@@ -67,6 +69,7 @@ impl<'a> Plan<'a> {
             tags: BTreeSet::new(),
             given: Vec::new(),
             moves: Vec::new(),
+            full: None,
         };
         plan.choose_members();
         plan.tags = plan.find_tags();
@@ -78,7 +81,9 @@ impl<'a> Plan<'a> {
             plan.inapplicable = Some(place::lacks(client, scenario.mechanism));
         }
         if !plan.members.is_empty() {
-            plan.layout(&plan.all(), &NEWEST).map_err(|error| plan.blame(&error))?;
+            let mut full = plan.layout(&plan.all(), &NEWEST).map_err(|error| plan.blame(&error))?;
+            full.script.drop_patterns();
+            plan.full = Some(full);
         }
         Ok(plan)
     }
@@ -299,12 +304,10 @@ impl<'a> Plan<'a> {
     }
 
     /// Changes when what is launched or how it is judged changes, but not with wording or version.
-    pub fn digest(&self) -> Result<String> {
+    pub fn digest(&self) -> String {
         let members: Vec<_> =
             self.members.iter().map(|member| (member.name, member.needs, self.own_patches(member))).collect();
-        let mut layout = (!members.is_empty()).then(|| self.layout(&self.all(), &NEWEST)).transpose()?;
-        layout.iter_mut().for_each(|layout| layout.script.drop_patterns());
         let left_out: Vec<_> = self.left_out.keys().collect();
-        Ok(text::digest(&(self.scenario.mechanism, self.scenario.mode, self.client.root, members, left_out, layout)))
+        text::digest(&(self.scenario.mechanism, self.scenario.mode, self.client.root, members, left_out, &self.full))
     }
 }

@@ -86,7 +86,7 @@ impl Entry {
             args: Vec::new(),
             env: BTreeMap::new(),
             build: None,
-            digest: plan.digest()?,
+            digest: plan.digest(),
         };
         if !plan.members.is_empty() {
             let layout = plan.layout(&plan.all(), version)?;

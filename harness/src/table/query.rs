@@ -195,6 +195,6 @@ fn look_up<'a>(
             return Ok(None);
         }
     }
-    let standing = shelf.standing(id, &Plan::new(scenario, client)?.digest()?)?;
+    let standing = shelf.standing(id, &Plan::new(scenario, client)?.digest())?;
     Ok(Some(Found { scenario, client, standing, in_question: terms.is_empty() }))
 }

@@ -83,7 +83,7 @@ impl Column<'_> {
         }
         let mut cell = |scenario: &'a Scenario| {
             let (id, plan) = (scenario.id.as_str(), Plan::new(scenario, self.client)?);
-            let digest = plan.digest()?;
+            let digest = plan.digest();
             let mut entries = self.snapshots.iter().filter_map(|snapshot| snapshot.scenarios.get(id));
             Ok(Cell {
                 column: self,

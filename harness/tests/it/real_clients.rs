@@ -79,8 +79,7 @@ fn the_pins_and_the_articles_releases_have_a_current_answer_to_every_question() 
         let snapshot = store.read(id, &version).unwrap().unwrap_or_else(|| panic!("{id}@{version} has no snapshot"));
         for plan in whichwins::run::plans(&scenarios, clients.get(id).unwrap()).unwrap() {
             let question = &plan.scenario.id;
-            let Some(entry) = snapshot.scenarios.get(question).filter(|entry| entry.digest == plan.digest().unwrap())
-            else {
+            let Some(entry) = snapshot.scenarios.get(question).filter(|entry| entry.digest == plan.digest()) else {
                 stale.push(format!("cargo xtask observe {id}@{version} --only {question}"));
                 continue;
             };
