@@ -105,10 +105,11 @@ fn the_raw_connector_in_the_manual_works_and_is_recorded_as_a_stand_in() {
 
 #[test]
 fn a_typed_command_is_run_or_else_not_called_ignored() {
+    // With no description, Copilot CLI would list the body's first line.
     let typed = |file: &str| {
         format!(
             "question = 'Is it run?'\nmechanism = 'commands'\nprompt = '/go now'\n\
-             candidates.repo.files.'repo/{file}/commands/go.md' = 'Say {{{{ marker }}}}.'"
+             candidates.repo.files.'repo/{file}/commands/go.md' = '''---\ndescription: Go.\n---\nSay {{{{ marker }}}}.'''"
         )
     };
     assert_eq!(ask("opencode", &typed(".opencode"))["reached_model"], json!(["repo"]));
