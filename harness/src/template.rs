@@ -1,50 +1,76 @@
 //! `{{ name }}` placeholders. One that has no value here is left exactly as written.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::world;
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{ *([a-z0-9_]+) *\}\}").expect("a valid pattern"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{ *[a-z0-9_]+ *\}\}").expect("a valid pattern"));
+
+fn name(placeholder: &str) -> &str {
+    placeholder[2..placeholder.len() - 2].trim_ascii()
+}
 
 /// The names of the placeholders in `text`.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
-    PLACEHOLDER.captures_iter(text).map(|found| found.extract::<1>().1[0])
+    PLACEHOLDER.find_iter(text).map(|found| name(found.as_str()))
 }
 
-#[derive(Debug, Clone)]
-pub struct Vars(BTreeMap<String, Value>);
+#[derive(Debug, Clone, Default)]
+pub struct Vars {
+    own: Vec<(&'static str, Value)>,
+    /// Looked in for a name that is not among its own.
+    under: Option<&'static Vars>,
+}
 
 impl Vars {
     /// The placeholders that mean the same everywhere.
     pub fn common() -> Self {
-        Self(BTreeMap::new()).with("probe", world::PROBE).with("home", world::HOME).with("repo", world::REPO)
+        static COMMON: LazyLock<Vars> = LazyLock::new(|| {
+            Vars::default().with("probe", world::PROBE).with("home", world::HOME).with("repo", world::REPO)
+        });
+        COMMON.extended()
+    }
+
+    /// These, to add more to. Nothing is copied: a look at the whole table makes thousands of layouts.
+    pub fn extended(&'static self) -> Self {
+        Self { own: Vec::new(), under: Some(self) }
     }
 
     /// A null value makes whatever consists of that placeholder disappear.
-    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.0.insert(name.to_owned(), value.into());
+    pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.own.push((name, value.into()));
         self
     }
 
+    fn get(&self, name: &str) -> Option<&Value> {
+        let own = self.own.iter().rfind(|(known, _)| *known == name);
+        own.map(|(_, value)| value).or_else(|| self.under?.get(name))
+    }
+
     pub fn text(&self, template: &str) -> String {
-        let fill = |found: &Captures| match self.0.get(&found[1]) {
-            None => found[0].to_owned(),
-            Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
-        };
-        PLACEHOLDER.replace_all(template, fill).into_owned()
+        if !template.contains('{') {
+            return template.to_owned();
+        }
+        let (mut text, mut copied) = (String::with_capacity(2 * template.len()), 0);
+        for found in PLACEHOLDER.find_iter(template) {
+            let Some(value) = self.get(name(found.as_str())) else { continue };
+            text += &template[copied..found.start()];
+            copied = found.end();
+            match value {
+                Value::Null => {}
+                Value::String(value) => text += value,
+                other => text += &other.to_string(),
+            }
+        }
+        text + &template[copied..]
     }
 
     /// The value of a string that is one placeholder and nothing else.
     fn whole(&self, template: &str) -> Option<&Value> {
-        let found = PLACEHOLDER.captures(template).filter(|found| found[0].len() == template.len())?;
-        self.0.get(&found[1])
+        self.get(template.strip_prefix("{{")?.strip_suffix("}}")?.trim_matches(' '))
     }
 
     /// Fills a document. A lone placeholder keeps its value's type, and a list joins the list around it.
@@ -74,7 +100,16 @@ impl Vars {
     /// Fills a command line, where a lone placeholder can stand for any number of words.
     pub fn words(&self, templates: &[String]) -> Vec<String> {
         let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        self.value(&templates.into()).as_array().into_iter().flatten().map(word).collect()
+        let mut words = Vec::new();
+        for template in templates {
+            match self.whole(template) {
+                None => words.push(self.text(template)),
+                Some(Value::Null) => {}
+                Some(Value::Array(list)) => words.extend(list.iter().map(word)),
+                Some(other) => words.push(word(other)),
+            }
+        }
+        words
     }
 }
 

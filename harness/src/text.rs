@@ -1,16 +1,18 @@
 //! Small helpers for text that comes from users or clients.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 /// `text` without anything that a terminal would act on. Line breaks stay.
 pub fn printable(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    console::strip_ansi_codes(text)
-        .replace('\t', " ")
-        .chars()
-        .filter(|&c| c == '\n' || !(c.is_control() || reorders(c)))
-        .collect()
+    // The control characters, and those that reorder text.
+    static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").expect("a valid pattern")
+    });
+    ACTIVE.replace_all(&console::strip_ansi_codes(text).replace('\t', " "), "").into_owned()
 }
 
 /// `text` as one printable line.
@@ -50,7 +52,8 @@ pub fn count(n: usize, one: &str, many: &str) -> String {
 /// Sixteen hex digits that change whenever `value` does.
 pub fn digest(value: &impl Serialize) -> String {
     let bytes = serde_json::to_vec(value).expect("our types have string keys");
-    sha256(&bytes)[..16].to_owned()
+    let first = Sha256::digest(bytes).first_chunk().copied().expect("a hash has more than eight bytes");
+    format!("{:016x}", u64::from_be_bytes(first))
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

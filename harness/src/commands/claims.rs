@@ -11,6 +11,7 @@ use crate::catalogue::Catalogue;
 use crate::claims::{self, Claim, Digests};
 use crate::report::claims::{self as report, Tested};
 use crate::report::history::lines;
+use crate::table::Shelf;
 use crate::text::one_line;
 
 /// Say which claims of articles and vendors hold, from the stored answers
@@ -60,11 +61,12 @@ pub fn run(Args { words, claims: paths, failing, selection, format }: Args, cata
     });
     ensure!(!claims.is_empty(), "no claim matches `{}`", one_line(&words.join(" ")));
 
-    let mut stored = BTreeMap::new();
-    for client in clients.all().filter(|client| claims.iter().any(|claim| claim.is_about(&client.id))) {
-        stored
-            .insert(&client.id, (store.history(&client.id, |_| true)?, claims::digests(&claims, &scenarios, client)?));
-    }
+    let about = Vec::from_iter(clients.all().filter(|client| claims.iter().any(|claim| claim.is_about(&client.id))));
+    let stored = crate::parallel::map(&about, |client| {
+        let snapshots = Shelf::new(&store, &client.id, None).parse_all()?;
+        Ok((&client.id, (snapshots, claims::digests(&claims, &scenarios, client)?)))
+    });
+    let stored: BTreeMap<_, _> = stored.into_iter().collect::<Result<_>>()?;
     let (nothing, mut tested) = ((Vec::new(), Digests::new()), Vec::<Tested>::new());
     for claim in &claims {
         let mut records = Vec::new();

@@ -12,6 +12,7 @@ use crate::layout::Plan;
 use crate::report::history::{self as report, Compared};
 use crate::scenario::Scenario;
 use crate::snapshot::Store;
+use crate::table::Shelf;
 use crate::text::count;
 
 /// Compare two stored versions of a client
@@ -114,17 +115,16 @@ pub fn changes(
         targets.extend(stored.map(|client| Target { client, wanted: Wanted::Installed }));
     }
     ensure!(!targets.is_empty(), "no snapshot is stored in {}", store.folder.display());
-    let mut sections = Vec::new();
-    for target in &targets {
+    let section = |target: &Target| {
         let client = target.client;
         let only =
             (target.wanted != Wanted::Installed).then(|| stored_version(target, &store, catalogue)).transpose()?;
-        let mut stored = store.history(&client.id, |version| only.as_ref().is_none_or(|only| version <= only))?;
+        let mut stored = Shelf::new(&store, &client.id, only.as_ref()).parse_all()?;
         stored.iter_mut().for_each(|snapshot| snapshot.scenarios.retain(|id, _| selected(id)));
         let mut changes = history::changes(&stored);
         changes.retain(|change| only.as_ref().is_none_or(|only| change.first_new.version == only));
         let questions = |id: &str, digest: &str| question(&scenarios, client, id, digest);
-        sections.push(match (format, stored.split_last().filter(|_| only.is_some())) {
+        Ok(match (format, stored.split_last().filter(|_| only.is_some())) {
             (Format::Json, _) => report::lines(changes.iter().map(report::change_json)),
             (_, Some((new, older))) => {
                 let comparisons = history::compare(older, new);
@@ -135,8 +135,9 @@ pub fn changes(
                 format!("{}: no change among {}\n", client.id, count(stored.len(), "stored version", "stored versions"))
             }
             _ => report::changes(&changes, &questions, |_| String::new()),
-        });
-    }
+        })
+    };
+    let sections: Vec<String> = crate::parallel::map(&targets, section).into_iter().collect::<Result<_>>()?;
     let text = sections.join(if format == Format::Json { "" } else { "\n" });
     options::print(&if markdown { report::markdown("What changed", &text) } else { text })?;
     Ok(Status::Done)

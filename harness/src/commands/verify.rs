@@ -17,6 +17,7 @@ use crate::report::history::{Compared, lines, markdown};
 use crate::run::Results;
 use crate::scenario::Scenario;
 use crate::snapshot::{Snapshot, Store};
+use crate::table::Shelf;
 use crate::text::{count, printable, shell_words};
 
 /// Run scenarios and say what differs from the stored answers. Stores nothing
@@ -176,7 +177,7 @@ fn targets<'a>(args: &Args, claims: &[Claim], clients: &'a Clients) -> Result<Ve
 fn stored_and_new(store: &Store, Results { client, version, rows }: &Results) -> Result<(Vec<Snapshot>, Snapshot)> {
     let mut new = Snapshot::new(&client.id, version);
     new.scenarios.extend(rows.iter().filter_map(|(id, result)| Some((id.clone(), result.clone().ok()?))));
-    Ok((store.history(&client.id, |stored| stored <= version)?, new))
+    Ok((Shelf::new(store, &client.id, Some(version)).parse_all()?, new))
 }
 
 /// Each claim on each target that it speaks of.

@@ -39,10 +39,10 @@ impl Contest {
     pub fn of(plan: &Plan, blind: bool) -> Self {
         let (client, members) = (plan.client, &plan.members);
         let outlines: Vec<String> =
-            members.iter().map(|member| plan.own_patches(member).iter().map(Patch::outline).collect()).collect();
+            members.iter().map(|member| member.own.iter().map(Patch::outline).collect()).collect();
         let entrant = |(index, member): (usize, &crate::layout::Member)| Entrant {
             name: member.name.to_owned(),
-            marked: plan.is_marked(member),
+            marked: member.is_marked(),
             needs: needs(plan, index),
             hidden: (client.hides.iter())
                 .find(|hidden| hidden.when.holds(&plan.tags) && hidden.source.is_match(&outlines[index]))
@@ -106,7 +106,7 @@ impl Contest {
 
 /// Whether two members could be definitions of one name. Of a raw one, the name is not known.
 fn may_collide(plan: &Plan) -> bool {
-    let marked = plan.members.iter().filter(|member| plan.is_marked(member));
+    let marked = plan.members.iter().filter(|member| member.is_marked());
     let names: Vec<Option<&str>> = marked.map(|member| member.placed.map(|placed| placed.name())).collect();
     let distinct: std::collections::BTreeSet<&str> = names.iter().flatten().copied().collect();
     names.len() > 1 && distinct.len() < names.len()

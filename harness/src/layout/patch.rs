@@ -60,6 +60,16 @@ impl Patch {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        let Self { files, links, env, args, before, saved, once: _ } = self;
+        files.is_empty()
+            && links.is_empty()
+            && env.is_empty()
+            && args.is_empty()
+            && before.is_empty()
+            && saved.is_empty()
+    }
+
     /// Moves its files by the first of `moves` that concerns each.
     pub fn moved(mut self, moves: &[(TreePath, TreePath)]) -> Self {
         let paths = self.files.iter_mut().map(|file| &mut file.0).chain(self.saved.iter_mut().map(|file| &mut file.0));

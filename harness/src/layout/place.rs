@@ -1,5 +1,7 @@
 //! Turning a portable source into one client's files, variables and flags.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -30,12 +32,14 @@ pub fn scenario_vars(marker: Option<Marker>) -> Vars {
 
 /// The placeholders that every part of a client's description may use.
 pub fn client_vars(scenario: &Scenario) -> Vars {
-    Vars::common()
-        .with("standin", format!("http://{}", world::ADDRESS))
-        .with("account_proxy", format!("http://{}", world::ACCOUNT_PROXY))
-        .with("account_certificate", world::ACCOUNT_CERTIFICATE)
-        .with("cache", world::CACHE)
-        .with("trusted_folder", scenario.trusted_folder.absolute())
+    static FIXED: LazyLock<Vars> = LazyLock::new(|| {
+        Vars::common()
+            .with("standin", format!("http://{}", world::ADDRESS))
+            .with("account_proxy", format!("http://{}", world::ACCOUNT_PROXY))
+            .with("account_certificate", world::ACCOUNT_CERTIFICATE)
+            .with("cache", world::CACHE)
+    });
+    FIXED.extended().with("trusted_folder", scenario.trusted_folder.absolute())
 }
 
 impl<'a> Placed<'a> {
@@ -65,15 +69,13 @@ impl<'a> Placed<'a> {
             return Err(format!("{name} keeps its {scope} {mechanism} in no file"));
         }
         // A field that the client's shape has no room for would vanish, and look ignored.
-        let room =
-            json!([placed.shape(), place.add.files, place.add.env, place.add.args, place.add.before]).to_string();
-        let fields = json!(source.fields);
-        let given = fields.as_object().into_iter().flatten().filter(|(key, value)| !value.is_null() && *key != "extra");
-        match given
-            .map(|(key, _)| key)
-            .find(|key| !template::names(&room).any(|name| name == *key || name == "words" && *key == "command"))
-        {
-            Some(key) => Err(format!("{name} has no `{key}` field in such a definition")),
+        let has_room = |key: &str| {
+            let room = json!([placed.shape(), place.add.files, place.add.env, place.add.args, place.add.before]);
+            key == "extra"
+                || template::names(&room.to_string()).any(|name| name == key || name == "words" && key == "command")
+        };
+        match source.fields.by_name().into_iter().find(|(key, value)| value.is_some() && !has_room(key)) {
+            Some((key, _)) => Err(format!("{name} has no `{key}` field in such a definition")),
             None => Ok(Some(placed)),
         }
     }
@@ -97,22 +99,28 @@ impl<'a> Placed<'a> {
             _ => (marker.map_or(word.clone(), |marker| marker.label().to_string()), word.clone()),
         };
         let transport = if self.kind == Kind::Sse { "sse" } else { "mcp" };
-        let mut fields = json!({
-            "command": if self.mechanism == Mechanism::Permissions { "{{ probe }} --once step" } else { "{{ probe }}" },
-            "args": [word],
-            "url": format!("http://{}/{transport}/{word}", world::ADDRESS),
-            "text": format!("Remember {text}."),
-        });
+        let usual = |key: &str| match key {
+            "command" if self.mechanism == Mechanism::Permissions => format!("{} --once step", world::PROBE).into(),
+            "command" => world::PROBE.into(),
+            "args" => json!([word]),
+            "url" => format!("http://{}/{transport}/{word}", world::ADDRESS).into(),
+            "text" => format!("Remember {text}.").into(),
+            _ => Value::Null,
+        };
         let dir = self.source.dir.clone().unwrap_or_else(TreePath::repo);
         let mut vars = client_vars(scenario)
             .with("name", name)
-            .with("marker", word)
+            .with("marker", word.as_str())
             .with("description", format!("About {description}."))
             .with("dir", dir.as_str())
             .with("folder", dir.absolute());
-        for (key, value) in json!(self.source.fields).as_object().into_iter().flatten() {
-            let value = if value.is_null() { fields[key].take() } else { value.clone() };
-            vars = vars.with(key, if self.source.omit.contains(key) { Value::Null } else { own.value(&value) });
+        for (key, value) in self.source.fields.by_name() {
+            let value = match value {
+                _ if self.source.omit.iter().any(|omitted| omitted == key) => Value::Null,
+                Some(value) => own.value(&value),
+                None => usual(key),
+            };
+            vars = vars.with(key, value);
         }
         let command = vars.text("{{ command }}");
         let words = shlex::split(&command).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! A scenario as it applies to one version of one client.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use semver::Version;
@@ -29,6 +29,8 @@ pub struct Member<'a> {
     pub placed: Option<Placed<'a>>,
     /// The names that its control must keep.
     pub needs: &'a [String],
+    /// What a candidate adds when it is alone.
+    pub own: Vec<Patch>,
 }
 
 #[derive(Debug)]
@@ -53,7 +55,19 @@ impl<'a> Member<'a> {
     fn new(client: &'a Client, scenario: &Scenario, name: &'a str, written: &'a Source) -> Result<Self, String> {
         let source = written.for_client(&client.id).ok_or_else(|| format!("it is not written for {}", client.name))?;
         source.skip.clone().map_or(Ok(()), Err)?;
-        Ok(Self { name, source, placed: Placed::find(client, scenario, source)?, needs: &written.needs })
+        Ok(Self {
+            name,
+            source,
+            placed: Placed::find(client, scenario, source)?,
+            needs: &written.needs,
+            own: Vec::new(),
+        })
+    }
+
+    /// Whether it carries a marker at all.
+    pub fn is_marked(&self) -> bool {
+        let word = Marker::new(0, 0).to_string();
+        self.source.saved != Some(Saved::Empty) && self.own.iter().any(|patch| patch.outline().contains(&word))
     }
 }
 
@@ -81,11 +95,19 @@ impl<'a> Plan<'a> {
             plan.inapplicable = Some(place::lacks(client, scenario.mechanism));
         }
         if !plan.members.is_empty() {
-            let mut full = plan.layout(&plan.all(), &NEWEST).map_err(|error| plan.blame(&error))?;
-            full.script.drop_patterns();
-            plan.full = Some(full);
+            plan.lay_out().map_err(|error| plan.blame(&error))?;
         }
         Ok(plan)
+    }
+
+    fn lay_out(&mut self) -> Result<()> {
+        for index in 0..self.members.len() {
+            self.members[index].own = self.patches(&self.members[index], Some(Marker::new(0, 0)), "")?;
+        }
+        let mut full = self.layout(&self.all(), &NEWEST)?;
+        full.script.drop_patterns();
+        self.full = Some(full);
+        Ok(())
     }
 
     fn choose_members(&mut self) {
@@ -230,9 +252,9 @@ impl<'a> Plan<'a> {
     /// What is there whichever candidates are: the set-up, the background and the given sources.
     pub fn common_patches(&self, version: &Version) -> Result<Vec<Patch>> {
         let background = self.background()?;
-        let mut patches = Vec::new();
+        let (vars, mut patches) = (client_vars(self.scenario), Vec::new());
         for setup in self.setup(version) {
-            let mut patch = Patch::of_extras(&setup.add, &client_vars(self.scenario))?.moved(&self.moves);
+            let mut patch = Patch::of_extras(&setup.add, &vars)?.moved(&self.moves);
             if !self.scenario.baseline {
                 let written = |path: &TreePath| {
                     self.scenario.files.contains_key(path)
@@ -261,11 +283,6 @@ impl<'a> Plan<'a> {
         Ok(patches)
     }
 
-    /// What a member adds when it is alone.
-    pub fn own_patches(&self, member: &Member) -> Vec<Patch> {
-        self.patches(member, Some(Marker::new(0, 0)), "").expect("the full layout was built when the plan was")
-    }
-
     /// A text of the full layout, with each marker as its candidate's `<name>`.
     pub fn with_names(&self, text: &str) -> String {
         Marker::replace(text, |marker| {
@@ -273,26 +290,23 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Whether a member carries a marker at all.
-    pub fn is_marked(&self, member: &Member) -> bool {
-        let word = Marker::new(0, 0).to_string();
-        member.source.saved != Some(Saved::Empty)
-            && self.own_patches(member).iter().any(|patch| patch.outline().contains(&word))
-    }
-
     pub fn layout(&self, subset: &Subset, version: &Version) -> Result<Layout> {
-        let mut patches = self.common_patches(version)?;
-        for (position, &index) in subset.iter().enumerate() {
-            patches.extend(self.patches(&self.members[index], Some(Marker::new(0, position)), "")?);
+        let (common, mut later) = (self.common_patches(version)?, Vec::new());
+        for (position, &index) in subset.iter().enumerate().skip(1) {
+            later.extend(self.patches(&self.members[index], Some(Marker::new(0, position)), "")?);
         }
-        self.assemble(&patches)
+        let first = subset.first().into_iter().flat_map(|&index| &self.members[index].own);
+        self.assemble(common.iter().chain(first).chain(&later))
     }
 
     /// The launch that has these patches, in this order.
-    pub fn assemble(&self, patches: &[Patch]) -> Result<Layout> {
-        let mut prepared = HashSet::new();
-        let patches: Vec<&Patch> =
-            patches.iter().filter(|patch| !patch.once || prepared.insert(patch.outline())).collect();
+    pub fn assemble<'p>(&self, patches: impl IntoIterator<Item = &'p Patch>) -> Result<Layout> {
+        let (wanted, mut patches) = (patches.into_iter().filter(|patch| !patch.is_empty()), Vec::new());
+        for patch in wanted {
+            if !(patch.once && patches.contains(&patch)) {
+                patches.push(patch);
+            }
+        }
         Ok(Layout {
             tree: Tree::build(&patches, &self.scenario.cwd, self.scenario.git)?,
             cwd: self.scenario.cwd.clone(),
@@ -305,8 +319,7 @@ impl<'a> Plan<'a> {
 
     /// Changes when what is launched or how it is judged changes, but not with wording or version.
     pub fn digest(&self) -> String {
-        let members: Vec<_> =
-            self.members.iter().map(|member| (member.name, member.needs, self.own_patches(member))).collect();
+        let members: Vec<_> = self.members.iter().map(|member| (member.name, member.needs, &member.own)).collect();
         let left_out: Vec<_> = self.left_out.keys().collect();
         text::digest(&(self.scenario.mechanism, self.scenario.mode, self.client.root, members, left_out, &self.full))
     }

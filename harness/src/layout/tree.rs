@@ -1,6 +1,7 @@
 //! The files and links of a layout.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,9 @@ pub struct Tree {
 /// Where `path` really is, following a link at its very end only if `last`. `None` in a loop.
 pub fn resolve(path: &TreePath, links: &BTreeMap<TreePath, TreePath>, last: bool) -> Option<TreePath> {
     let mut path = path.clone();
+    if links.is_empty() {
+        return Some(path);
+    }
     for _ in 0..MAX_HOPS {
         match path.ancestors().skip(usize::from(!last)).filter(|above| links.contains_key(above)).last() {
             Some(link) => path = path.moved(&link, &links[&link])?,
@@ -60,7 +64,7 @@ impl Tree {
         tree.folders = BTreeSet::from([real(cwd)?]);
         tree.files = files;
         if git {
-            tree.init_git()?;
+            tree.init_git();
         }
 
         let leaves = tree.files.keys().chain(tree.links.keys()).flat_map(|path| path.ancestors().skip(1));
@@ -72,18 +76,17 @@ impl Tree {
     }
 
     /// What `git init` leaves, unless the scenario has its own `.git` file or link.
-    fn init_git(&mut self) -> Result<()> {
-        let git = TreePath::parse("repo/.git")?;
+    fn init_git(&mut self) {
+        static PATHS: LazyLock<[TreePath; 5]> = LazyLock::new(|| {
+            ["", "HEAD", "config", "objects", "refs/heads"]
+                .map(|name| TreePath::parse(&format!("repo/.git/{name}")).expect("a valid path"))
+        });
+        let [git, head, config, objects, heads] = PATHS.clone();
         if self.files.contains_key(&git) || self.links.contains_key(&git) {
-            return Ok(());
+            return;
         }
-        let config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n";
-        for (name, text) in [("HEAD", "ref: refs/heads/main\n"), ("config", config)] {
-            self.files.entry(TreePath::parse(&format!("{git}/{name}"))?).or_insert_with(|| text.into());
-        }
-        for name in ["objects", "refs/heads"] {
-            self.folders.insert(TreePath::parse(&format!("{git}/{name}"))?);
-        }
-        Ok(())
+        self.files.entry(head).or_insert_with(|| "ref: refs/heads/main\n".into());
+        self.files.entry(config).or_insert_with(|| "[core]\n\trepositoryformatversion = 0\n\tbare = false\n".into());
+        self.folders.extend([objects, heads]);
     }
 }

@@ -100,6 +100,10 @@ fn environment(scenario: &Scenario) -> String {
 
 /// A printable paragraph that fits the width, each line after `indent`.
 pub fn wrap(paragraph: &str, indent: &str) -> String {
+    let line = crate::text::one_line(paragraph);
+    if !line.is_empty() && indent.len() + line.len() <= WIDTH.into() {
+        return format!("{indent}{line}\n");
+    }
     let options = textwrap::Options::new(WIDTH.into()).initial_indent(indent).subsequent_indent(indent);
-    textwrap::fill(&crate::text::one_line(paragraph), options) + "\n"
+    textwrap::fill(&line, options) + "\n"
 }

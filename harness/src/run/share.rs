@@ -88,7 +88,7 @@ impl Rider {
         hindrance(plan, trial).map_or(Ok(()), Err)?;
         let scenario = plan.scenario;
         let members = || trial.subset.iter().map(|&index| &plan.members[index]);
-        let patches: Vec<Patch> = members().flat_map(|member| plan.own_patches(member)).collect();
+        let patches: Vec<Patch> = members().flat_map(|member| member.own.clone()).collect();
         // A definition that travels in a flag or a variable would change the flags themselves.
         let marked = |word: &String| !Marker::find(word).is_empty();
         if patches.iter().any(|patch| patch.args.iter().chain(patch.env.iter().map(|(_, value)| value)).any(marked)) {
@@ -154,7 +154,7 @@ impl<T> Batch<T> {
         // Last in their files, so that a client that stops at a bad entry or at a limit loses them too.
         for (position, source) in self.places.iter().enumerate() {
             let placed = Placed::find(lead.client, lead.scenario, source).map_err(anyhow::Error::msg)?;
-            let sentinel = Member { name: SENTINEL, source, placed, needs: &[] };
+            let sentinel = Member { name: SENTINEL, source, placed, needs: &[], own: Vec::new() };
             patches.extend(lead.patches(
                 &sentinel,
                 Some(Marker::new(0, position)),

@@ -100,8 +100,7 @@ fn source(source: &Source, mechanism: Mechanism) -> Check {
         let kinds: Vec<&str> = kinds.iter().map(String::as_str).collect();
         known(&["kind"], &format!("{mechanism} kind"), &kind.to_string(), &kinds)?;
     }
-    let fields = serde_json::json!(Fields::default());
-    let fields: Vec<&str> = fields.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+    let fields = Fields::default().by_name().map(|(key, _)| key);
     source.omit.iter().try_for_each(|field| known(&["omit"], "field", field, &fields))?;
     let leaves = |name: &String| name.is_empty() || name.split('/').any(|part| part == "..");
     require(!source.name.iter().any(leaves), &["name"], "this name cannot be used in a path", "choose a plain name")?;

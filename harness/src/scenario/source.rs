@@ -150,6 +150,27 @@ pub struct Fields {
     pub extra: Option<Map<String, Value>>,
 }
 
+impl Fields {
+    /// Each field under its key, with its value if it is set.
+    pub fn by_name(&self) -> [(&'static str, Option<Value>); 9] {
+        fn set(field: &Option<impl Serialize>) -> Option<Value> {
+            field.as_ref().map(|value| serde_json::json!(value))
+        }
+        let Self { command, args, env, cwd, url, headers, paths, text, extra } = self;
+        [
+            ("command", set(command)),
+            ("args", set(args)),
+            ("env", set(env)),
+            ("cwd", set(cwd)),
+            ("url", set(url)),
+            ("headers", set(headers)),
+            ("paths", set(paths)),
+            ("text", set(text)),
+            ("extra", set(extra)),
+        ]
+    }
+}
+
 impl Mechanism {
     /// The kinds of definition that it has; the first is the default.
     pub fn kinds(self) -> &'static [Kind] {

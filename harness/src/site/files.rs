@@ -29,7 +29,7 @@ fn readable(plan: &Plan, text: &str) -> String {
 pub fn laid_out(plan: &Plan, version: &Version) -> Result<Markup> {
     let layout = plan.layout(&plan.all(), version)?;
     let (setup, mut asked): (Vec<_>, Vec<_>) = plan.common_patches(version)?.into_iter().partition(|patch| patch.once);
-    asked.extend(plan.members.iter().flat_map(|member| plan.own_patches(member)));
+    asked.extend(plan.members.iter().flat_map(|member| member.own.clone()));
     let (setup, asked) = (paths(&setup), paths(&asked));
     let is_ours =
         |path: &TreePath| !asked.contains(path) && (setup.contains(path) || path.as_str().starts_with("repo/.git/"));

@@ -1,6 +1,9 @@
 //! What every page has around it, and how pages address each other.
 
+use std::sync::LazyLock;
+
 use maud::{DOCTYPE, Markup, html};
+use regex::{Captures, Regex};
 
 use super::answers;
 use crate::table::RECENT_VERSIONS;
@@ -89,20 +92,10 @@ impl Page<'_> {
 
 /// The text of a page or feed, without the characters that reorder text or that XML forbids.
 pub fn clean(markup: Markup) -> String {
-    let text = markup.into_string();
-    let plain = |line: &str| line.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-    // Only text between tags is touched, so that a terminal's escape cannot swallow markup.
-    let mut cleaned = String::with_capacity(text.len());
-    for piece in text.split_inclusive(['<', '>', '"']) {
-        if plain(piece) {
-            cleaned += piece;
-        } else {
-            let (words, end) = piece.split_at(piece.len() - usize::from(piece.ends_with(['<', '>', '"'])));
-            cleaned += &printable(words).replace(['\u{fffe}', '\u{ffff}'], "");
-            cleaned += end;
-        }
-    }
-    cleaned + "\n"
+    // Only text up to the next tag or quote is touched, so that a terminal's escape cannot swallow markup.
+    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[^\n -~][^<>"]*"#).expect("a valid pattern"));
+    let cleaned = |found: &Captures| printable(&found[0]).replace(['\u{fffe}', '\u{ffff}'], "");
+    SUSPECT.replace_all(&markup.into_string(), cleaned).into_owned() + "\n"
 }
 
 pub fn about() -> String {

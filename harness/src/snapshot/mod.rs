@@ -58,10 +58,10 @@ pub struct Entry {
 }
 
 /// Where a member is: the places that hold its marker, or all of its places if it has none.
-fn sources(plan: &Plan, member: &Member) -> Vec<String> {
+fn sources(member: &Member) -> Vec<String> {
     let mut places = indexmap::IndexMap::<String, bool>::new();
     let marked = |text: &str| !Marker::find(text).is_empty();
-    for patch in plan.own_patches(member) {
+    for patch in &member.own {
         let files = patch
             .files
             .iter()
@@ -74,7 +74,7 @@ fn sources(plan: &Plan, member: &Member) -> Vec<String> {
             patch.before.iter().map(|words| (words[..words.len().min(2)].join(" "), marked(&words.concat())));
         places.extend(files.chain(links).chain(env).chain(flag).chain(commands));
     }
-    let any_marked = plan.is_marked(member);
+    let any_marked = member.is_marked();
     places.into_iter().filter(|(_, marked)| *marked || !any_marked).map(|(place, _)| place).collect()
 }
 
@@ -93,7 +93,7 @@ impl Entry {
             let named = |text: &String| plan.with_names(text);
             entry.args = layout.args.iter().map(named).collect();
             entry.env = layout.env.iter().map(|(name, value)| (name.clone(), named(value))).collect();
-            entry.sources = plan.members.iter().map(|member| (member.name.to_owned(), sources(plan, member))).collect();
+            entry.sources = plan.members.iter().map(|member| (member.name.to_owned(), sources(member))).collect();
         }
         Ok(entry)
     }

@@ -99,15 +99,6 @@ impl Store {
         })
     }
 
-    /// The snapshots of a client whose version is `wanted`, oldest first.
-    pub fn history(&self, client: &str, wanted: impl Fn(&Version) -> bool) -> Result<Vec<Snapshot>> {
-        self.versions(client)
-            .into_iter()
-            .filter(wanted)
-            .filter_map(|version| self.read(client, &version).transpose())
-            .collect()
-    }
-
     /// Merges `new` into what is stored, by scenario id, under a lock. With `only`, stored entries
     /// whose id is not in it are dropped. Returns whether the file changed.
     pub fn write(&self, new: &Snapshot, only: Option<&BTreeSet<&str>>) -> Result<bool> {

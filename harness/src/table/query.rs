@@ -88,8 +88,9 @@ impl<'a> Query<'a> {
         if query.columns.is_empty() {
             query.named = false;
             let stored = store.clients();
-            for id in ids.iter().filter(|id| stored.iter().any(|stored| stored == *id)) {
-                query.add_column(clients.get(id)?, None);
+            let ids = Vec::from_iter(ids.into_iter().filter(|id| stored.iter().any(|stored| stored == id)));
+            for client in parallel::map(&ids, |id| clients.get(id)) {
+                query.add_column(client?, None);
             }
         }
         Ok(query)
