@@ -124,7 +124,8 @@ pub fn judge(contest: &Contest, seen: &Seen) -> Result<Answer, Wanted> {
         return Ok(answer.unstable(runs.iter().map(variant).collect()));
     }
 
-    let seen = &pooled(contest, seen)?;
+    let pooled = (contest.runs > 1).then(|| pooled(contest, seen)).transpose()?;
+    let seen = pooled.as_ref().unwrap_or(seen);
     let ruling = match &full.blind {
         Some(reason) => {
             let unseen = |entrant: &Entrant| Finding::NotObserved(entrant.hidden.as_ref().unwrap_or(reason).clone());

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use tokio::process::Command;
@@ -52,6 +53,9 @@ fn named() -> Option<OsString> {
 }
 
 fn find_or_install() -> Result<PathBuf> {
+    // Of several targets, only the first asks the user. The others then find it there.
+    static LOOKING: Mutex<()> = Mutex::new(());
+    let _turn = LOOKING.lock();
     match find() {
         Err(missing) if named().is_none() => install_packages(&[PACKAGE]).context(missing).and_then(|()| find()),
         found => found,
