@@ -11,9 +11,25 @@ pub struct Behaviour {
     pub order: Vec<String>,
     /// Read them in this order or its reverse, by chance.
     pub races: bool,
+    pub traps: Vec<Trap>,
     pub fault: Option<Fault>,
     /// Commit the fault only if some server has a name that starts so.
     pub trigger: Option<String>,
+}
+
+/// Ways in which real clients make a definition depend on its name or on its neighbours.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Trap {
+    /// A server called `workspace` is passed over.
+    ReservedName,
+    /// A server whose name is longer than sixteen letters is passed over.
+    ShortNames,
+    /// Names that differ only in case are one.
+    FoldedNames,
+    /// The local file, if it exists, hides the project file whole.
+    FileHidesFile,
+    /// A file with one server whose program is missing is passed over whole.
+    BadEntrySpoilsFile,
 }
 
 /// Each happens after the config is read and before the model is asked.

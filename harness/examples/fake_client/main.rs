@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use behaviour::{Behaviour, Fault};
+use behaviour::{Behaviour, Fault, Trap};
 use serde_json::{Value, json};
 
 fn main() -> Result<()> {
@@ -50,13 +51,26 @@ fn servers(behaviour: &Behaviour) -> Result<BTreeMap<String, Value>> {
         order.reverse();
     }
     let mut servers = BTreeMap::new();
+    let has = |trap| behaviour.traps.contains(&trap);
+    if has(Trap::FileHidesFile) && std::fs::exists(mcp_file("local")?)? {
+        order.retain(|scope| scope != "project");
+    }
     for scope in order.iter().rev() {
         let path = mcp_file(scope)?;
         if let Ok(text) = std::fs::read_to_string(&path) {
             let config: Value = serde_json::from_str(&text).with_context(|| format!("{path} is not JSON"))?;
-            servers.extend(config["servers"].as_object().cloned().unwrap_or_default());
+            let found = config["servers"].as_object().cloned().unwrap_or_default();
+            let mut programs = found.values().filter_map(|server| server["command"].as_str());
+            if has(Trap::BadEntrySpoilsFile) && programs.any(|program| !Path::new(program).exists()) {
+                continue;
+            }
+            let known_as = |name: String| if has(Trap::FoldedNames) { name.to_lowercase() } else { name };
+            servers.extend(found.into_iter().map(|(name, server)| (known_as(name), server)));
         }
     }
+    servers.retain(|name, _| !(has(Trap::ReservedName) && name == "workspace"));
+    // Long enough for a sentinel, which would otherwise give the limit away.
+    servers.retain(|name, _| !(has(Trap::ShortNames) && name.len() > 16));
     Ok(servers)
 }
 

@@ -13,7 +13,7 @@ use crate::catalogue::{Catalogue, embedded_toml};
 use crate::client::{Clients, Target, Wanted};
 use crate::input::suggest;
 use crate::report::{Cell, table};
-use crate::run::{self, Pool, Runner};
+use crate::run::{self, Runner};
 use crate::sandbox::TIME_LIMIT;
 use crate::scenario::{self, Scenario};
 use crate::snapshot::Store;
@@ -111,7 +111,7 @@ impl Selection {
 /// How clients are launched.
 #[derive(Debug, Clone, Default, Args)]
 pub struct Launching {
-    /// Launches at a time [default: one a core; at most two a core]
+    /// Launches at a time [default: one a core, and one more that mostly waits; at most two a core]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// One launch per layout, with nothing shared between questions
@@ -128,7 +128,7 @@ pub struct Launching {
 impl Launching {
     pub fn options(&self) -> run::Options {
         run::Options {
-            jobs: self.jobs.map_or_else(Pool::cores, usize::from),
+            jobs: self.jobs.map(usize::from),
             isolated: self.isolated,
             keep: self.keep.clone(),
             time_limit: self.time_limit.map_or(TIME_LIMIT, |seconds| Duration::from_secs(seconds.get().into())),

@@ -144,6 +144,11 @@ impl Reading {
         }
     }
 
+    /// The markers that were sent to the model or, in list mode, listed.
+    pub fn offered(&self) -> impl Iterator<Item = Marker> {
+        self.sent.iter().map(|(marker, _)| marker).chain(self.listed.iter().flatten()).copied()
+    }
+
     /// What concerns one layout of a shared launch, as if it had been launched alone.
     pub fn of_slot(&self, slot: usize) -> Self {
         let alone = |marker: Marker| Marker { slot: 0, ..marker };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::facts::StepResult;
-use crate::layout::{Patch, Plan, Subset};
+use crate::layout::{Member, Patch, Plan, Subset};
 use crate::scenario::{Kind, Mechanism, Mode};
 
 #[derive(Debug, Clone, Default)]
@@ -38,14 +38,12 @@ pub struct Entrant {
 impl Contest {
     pub fn of(plan: &Plan, blind: bool) -> Self {
         let (client, members) = (plan.client, &plan.members);
-        let outlines: Vec<String> =
-            members.iter().map(|member| member.own.iter().map(Patch::outline).collect()).collect();
-        let entrant = |(index, member): (usize, &crate::layout::Member)| Entrant {
+        let entrant = |(index, member): (usize, &Member)| Entrant {
             name: member.name.to_owned(),
             marked: member.is_marked(),
             needs: needs(plan, index),
             hidden: (client.hides.iter())
-                .find(|hidden| hidden.when.holds(&plan.tags) && hidden.source.is_match(&outlines[index]))
+                .find(|hidden| hidden.when.holds(&plan.tags) && hidden.source.is_match(&outline(member)))
                 .map(|hidden| hidden.reason.clone()),
             asks_for: member.placed.and_then(|placed| match placed.kind {
                 Kind::Allow => Some(StepResult::Ran),
@@ -57,12 +55,7 @@ impl Contest {
                 _ => None,
             }),
         };
-        let races = client.races.iter().filter(|race| {
-            may_collide(plan)
-                && race.when.holds(&plan.tags)
-                && outlines.iter().any(|outline| race.source.is_match(outline))
-        });
-        let definition = |member: &crate::layout::Member| {
+        let definition = |member: &Member| {
             let placed = member.placed.filter(|_| !member.source.has_bytes() && member.needs.is_empty())?;
             Some((placed.mechanism, placed.kind, placed.name().to_owned()))
         };
@@ -75,9 +68,19 @@ impl Contest {
             left_out: plan.left_out.clone(),
             by_steps: plan.scenario.mechanism == Mechanism::Permissions,
             one_name: first.is_some() && members.iter().all(|member| definition(member) == first),
-            runs: races.map(|race| race.runs).chain(plan.scenario.repeat).fold(1, usize::max),
+            runs: Self::runs(plan),
             blind,
         }
+    }
+
+    /// How often a plan's full layout is launched.
+    pub fn runs(plan: &Plan) -> usize {
+        let races = plan.client.races.iter().filter(|race| {
+            race.when.holds(&plan.tags)
+                && may_collide(plan)
+                && plan.members.iter().any(|member| race.source.is_match(&outline(member)))
+        });
+        races.map(|race| race.runs).chain(plan.scenario.repeat).fold(1, usize::max)
     }
 
     pub fn all(&self) -> Subset {
@@ -102,6 +105,10 @@ impl Contest {
         names.sort();
         names
     }
+}
+
+fn outline(member: &Member) -> String {
+    member.own.iter().map(Patch::outline).collect()
 }
 
 /// Whether two members could be definitions of one name. Of a raw one, the name is not known.

@@ -54,9 +54,7 @@ impl Plan<'_> {
                 ..Turn::default()
             });
         }
-        // A headless run gives the account service only a moment, and then goes on without its servers.
-        let account = ["account", "scope:connector"].iter().any(|tag| self.tags.contains(*tag));
-        if account && self.scenario.mechanism == Mechanism::Mcp && self.scenario.mode == Mode::Headless {
+        if self.awaits_account() {
             let nothing = TreePath::parse(&format!("{}/no-such-file", self.scenario.cwd)).unwrap_or(TreePath::repo());
             turns.push(Turn { after_rest: true, ..turn(&Step::Read(nothing)) });
         }
@@ -66,6 +64,12 @@ impl Plan<'_> {
             screens: Some(terminal.screens.clone()),
         });
         Script { turns, side_request: self.client.output.side_request.clone(), typing }
+    }
+
+    /// A headless run gives the account service only a moment, and would then go on without its servers.
+    pub fn awaits_account(&self) -> bool {
+        let account = ["account", "scope:connector"].iter().any(|tag| self.tags.contains(*tag));
+        account && self.scenario.mechanism == Mechanism::Mcp && self.scenario.mode == Mode::Headless
     }
 
     /// The terminal interface, in interactive mode.

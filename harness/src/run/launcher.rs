@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::share::{self, Batch, Rider};
+use super::batch::{Batch, batches};
+use super::rider::{Company, Rider};
 use super::{Cause, Runner, Tally, keep};
 use crate::facts::{Failure, Halt, Observation, Reading};
 use crate::install::Install;
@@ -34,6 +35,13 @@ struct Pending<'a> {
 enum Work<'a> {
     Alone(Pending<'a>),
     Shared(Batch<Pending<'a>>),
+}
+
+impl Work<'_> {
+    /// A terminal and a run with an account are watched until they are at rest, which takes time but no core.
+    fn mostly_waits(&self) -> bool {
+        matches!(self, Self::Alone(one) if one.plan.terminal().is_some() || one.plan.awaits_account())
+    }
 }
 
 fn ours(error: anyhow::Error) -> Failure {
@@ -66,9 +74,9 @@ impl<'a> Launcher<'a> {
         let mut pending: Vec<Pending> = new.into_values().collect();
 
         // What a shared launch leaves in doubt is tried in closer company, and then alone.
-        for company in [Some(share::Company::Any), Some(share::Company::SamePlaces), None] {
+        for company in [Some(Company::Any), Some(Company::SamePlaces), None] {
             let work = self.arrange(std::mem::take(&mut pending), company.filter(|_| !self.isolated()));
-            let readings = self.runner.pool.map(&work, |work| match work {
+            let readings = self.runner.pool.map_with_waiting(&work, Work::mostly_waits, |work| match work {
                 Work::Alone(one) => vec![Some(self.alone(one))],
                 Work::Shared(batch) => self.shared(batch),
             });
@@ -93,7 +101,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// The longest come first, so that a round does not end on one of them with a core idle.
-    fn arrange<'p>(&self, pending: Vec<Pending<'p>>, company: Option<share::Company>) -> Vec<Work<'p>> {
+    fn arrange<'p>(&self, pending: Vec<Pending<'p>>, company: Option<Company>) -> Vec<Work<'p>> {
         let (mut riders, mut alone) = (Vec::new(), Vec::new());
         for one in pending {
             match company.map(|company| Rider::new(one.plan, one.trial, &self.install.version, company)) {
@@ -102,8 +110,7 @@ impl<'a> Launcher<'a> {
                 None => alone.push(one),
             }
         }
-        let (single, shared): (Vec<_>, Vec<_>) =
-            share::batches(riders).into_iter().partition(|batch| batch.riders.len() == 1);
+        let (single, shared): (Vec<_>, Vec<_>) = batches(riders).into_iter().partition(|batch| batch.riders.len() == 1);
         alone.extend(single.into_iter().flat_map(|batch| batch.riders).map(|(one, _)| one));
         alone.sort_by_key(|one| {
             let scenario = one.plan.scenario;

@@ -1,9 +1,10 @@
 //! Asks a client its questions: launches what the judge wants, round by round, until all are answered.
 
+mod batch;
 mod keep;
 mod launcher;
 mod pool;
-mod share;
+mod rider;
 mod tally;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,8 +35,8 @@ const MAX_TRIALS: usize = 2500;
 
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// Launches at a time, over all targets.
-    pub jobs: usize,
+    /// Launches at a time, over all targets. `None` leaves it to the pool.
+    pub jobs: Option<usize>,
     /// One launch per layout, with nothing shared between questions.
     pub isolated: bool,
     pub keep: Option<PathBuf>,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use assert_cmd::Command;
-pub use behaviour::{Behaviour, Fault};
+pub use behaviour::{Behaviour, Fault, Trap};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -49,6 +49,7 @@ impl Default for Behaviour {
             version: "1.0.0".into(),
             order: SCOPES.map(String::from).into(),
             races: false,
+            traps: Vec::new(),
             fault: None,
             trigger: None,
         }

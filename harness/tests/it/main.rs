@@ -1,5 +1,6 @@
 //! The program as its users run it, real pinned clients included.
 
+mod bench;
 mod browser;
 mod claims;
 mod common;
@@ -17,9 +18,9 @@ mod own_client;
 mod real_clients;
 mod sandbox;
 mod scenarios;
+mod sharing;
 mod show;
 mod site;
-mod speed;
 mod standin;
 mod store;
 mod table;

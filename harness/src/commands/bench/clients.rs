@@ -11,9 +11,10 @@ use crate::commands::options::{Launching, print};
 use crate::install::Install;
 use crate::layout::Plan;
 use crate::report::table;
-use crate::run::{self, Options, Results, Runner, Tally};
+use crate::run::{self, Options, Pool, Results, Runner, Tally};
 use crate::sandbox::{self, Sandbox};
 use crate::scenario::{Mechanism, Scenario};
+use crate::text::count;
 
 const HEADER: [&str; 7] = ["Questions", "Method", "Time", "Launches", "Our time a launch", "Our peak memory", "Ratio"];
 const PROFILE_HEADER: [&str; 3] = ["Launches of the default", "Number", "Share of their time"];
@@ -101,14 +102,19 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
             continue;
         }
         let default = ask(usual.clone(), &install, &plans)?;
-        let isolated = ask(Options { jobs: 1, isolated: true, ..usual.clone() }, &install, &plans)?;
+        let isolated = ask(Options { jobs: Some(1), isolated: true, ..usual.clone() }, &install, &plans)?;
         status = status.max(check(&default.0, &isolated.0));
         costs[0].add(&default.1);
         costs[1].add(&isolated.1);
         let ratio = format!("{:.1}×", costs[1].time.div_duration_f64(costs[0].time));
         rows.push([&[questions, "isolated, 1 job".into()][..], &costs[1].cells(), &[String::new()]].concat());
         rows.push(
-            [&[String::new(), format!("default, {} jobs", usual.jobs)][..], &costs[0].cells(), &[ratio]].concat(),
+            [
+                &[String::new(), format!("default, {}", count(Pool::cores(), "core", "cores"))][..],
+                &costs[0].cells(),
+                &[ratio],
+            ]
+            .concat(),
         );
     }
     let table = table::render(&HEADER.map(String::from), rows, &[]);

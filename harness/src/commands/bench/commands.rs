@@ -1,13 +1,10 @@
 //! The commands that run no client, on the catalogue and on ten times it.
 
-use std::fs;
 use std::path::Path;
-use std::process::Command;
-use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::commands::Status;
+use super::timing::{median, write};
 use crate::commands::options::Selection;
 use crate::report::table;
 use crate::scenario::Scenario;
@@ -23,10 +20,7 @@ fn copies(id: &str, times: usize) -> impl Iterator<Item = String> {
 
 /// Writes `scenarios/` and `snapshots/` with each question `times` over.
 fn multiply(folder: &Path, scenarios: &[Scenario], store: &Store, times: usize) -> Result<()> {
-    let write = |name: String, text: &str| {
-        let path = folder.join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
-    };
+    let write = |name: String, text: &str| write(&folder.join(name), text);
     for scenario in scenarios {
         copies(&scenario.id, times).try_for_each(|id| write(format!("scenarios/{id}.toml"), &scenario.input.text))?;
     }
@@ -44,38 +38,20 @@ fn multiply(folder: &Path, scenarios: &[Scenario], store: &Store, times: usize) 
 
 fn command_lines(selection: &Selection, scenarios: &[Scenario], store: &Store) -> Vec<Vec<String>> {
     let topic = scenarios[scenarios.len() / 2].mechanism.to_string();
-    let mut lines = vec![vec!["--help"], vec!["show"], vec!["show", &topic], vec!["changes"]];
+    let (stored, mut lines) = (store.clients(), vec![vec!["--help"]]);
+    lines.extend(stored.first().map(|client| vec!["show", &topic, client]));
+    lines.extend([vec!["show", &topic], vec!["show"], vec!["changes"]]);
     // The built-in claims are about the built-in scenarios.
     if selection.scenarios.is_empty() {
         lines.extend([vec!["claims"], vec!["publish", "--out=site"]]);
     }
     let mut lines: Vec<Vec<String>> =
         lines.into_iter().map(|words| words.into_iter().map(Into::into).collect()).collect();
-    lines.extend(store.clients().iter().find_map(|client| match &store.versions(client)[..] {
+    lines.extend(stored.iter().find_map(|client| match &store.versions(client)[..] {
         [first, .., last] => Some(vec!["diff".into(), format!("{client}@{first}"), format!("{client}@{last}")]),
         _ => None,
     }));
     lines
-}
-
-/// The median of a few runs, from the start of the process to its end.
-fn median(folder: &Path, words: &[String], selection: &Selection) -> Result<Duration> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.current_dir(folder).args(words).args(["--scenarios=scenarios", "--snapshots=snapshots"]);
-    command.env_remove("GITHUB_STEP_SUMMARY");
-    for file in &selection.client_file {
-        command.arg("--client-file").arg(std::path::absolute(file)?);
-    }
-    let mut times = Vec::new();
-    for _ in 0..RUNS {
-        let (started, output) = (Instant::now(), command.output()?);
-        times.push(started.elapsed());
-        let done = output.status.code().is_some_and(|code| code < Status::Failed as i32);
-        let said = || text::last_lines(&String::from_utf8_lossy(&output.stderr), 5);
-        ensure!(done, "`{}` failed:\n{}", text::shell_words(words), said());
-    }
-    times.sort();
-    Ok(times[RUNS / 2])
 }
 
 pub(super) fn time(selection: &Selection, scenarios: &[Scenario], store: &Store) -> Result<String> {
@@ -87,7 +63,8 @@ pub(super) fn time(selection: &Selection, scenarios: &[Scenario], store: &Store)
         multiply(folder.path(), scenarios, store, times)?;
         header.push(text::count(scenarios.len() * times, "question", "questions"));
         for (words, row) in lines.iter().zip(&mut rows) {
-            row.push(format!("{} ms", median(folder.path(), words, selection)?.as_millis()));
+            let words = [&words[..], &["--scenarios=scenarios".into(), "--snapshots=snapshots".into()]].concat();
+            row.push(median(RUNS, folder.path(), &words, selection)?);
         }
     }
     Ok(table::render(&header, rows, &[]))

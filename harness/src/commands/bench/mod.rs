@@ -2,6 +2,8 @@
 
 mod clients;
 mod commands;
+mod explain;
+mod timing;
 
 use anyhow::Result;
 
@@ -9,7 +11,7 @@ use super::Status;
 use super::options::{self, Selection};
 use crate::catalogue::Catalogue;
 
-/// Time `observe` against one launch at a time, and the commands that run no client
+/// Time `observe` against one launch at a time, and time `explain` and the commands that run no client
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -40,7 +42,11 @@ pub fn run(Args { targets, selection, skip }: Args, catalogue: &Catalogue) -> Re
     if skip != Some(Half::Clients) {
         let scenarios = selection.scenarios(catalogue, &known)?;
         for target in options::targets(&targets, &known)? {
-            status = status.max(clients::compare(&target, &scenarios)?);
+            let compared = clients::compare(&target, &scenarios)?;
+            if compared != Status::Failed {
+                options::print(&explain::time(&target, &selection)?)?;
+            }
+            status = status.max(compared);
         }
     }
     if skip != Some(Half::Commands) {

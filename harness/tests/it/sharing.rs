@@ -1,0 +1,153 @@
+//! Sharing launches saves launches, and changes no answer.
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+use crate::common::{json_lines, whichwins};
+use crate::fake::{Behaviour, Fake, SCOPES, Trap, contest, ends};
+
+/// The slower clients are asked only questions that share a launch. `bench` compares the whole catalogue.
+const SHARING: &str = "mcp/{merge-fields,merge-transports,names-case}";
+
+fn shared_and_isolated_agree(target: &str, selection: [&str; 2]) -> Vec<Value> {
+    let observe = |options: &[&str]| {
+        let snapshots = tempfile::tempdir().unwrap();
+        let mut command = whichwins();
+        command.args(["observe", target, "--format=json", "--snapshots"]).arg(snapshots.path()).args(selection);
+        json_lines(ends(command.args(options), 0).0.as_bytes())
+    };
+    let (shared, isolated) = (observe(&[]), observe(&["--isolated"]));
+    assert_eq!(shared.len(), isolated.len());
+    // A layout that is known to race is never shared, and two runs of it need not agree.
+    let differing =
+        shared.iter().zip(&isolated).filter(|(shared, isolated)| shared != isolated && shared["runs"].is_null());
+    let report: String =
+        differing.map(|(shared, isolated)| format!("shared: {shared}\nisolated: {isolated}\n")).collect();
+    assert!(report.is_empty(), "{report}");
+    shared
+}
+
+#[test]
+fn shared_and_isolated_answers_are_identical_on_claude() {
+    shared_and_isolated_agree("claude@pinned", ["--only", "mcp/*"]);
+}
+
+#[test]
+fn shared_and_isolated_answers_are_identical_on_codex() {
+    shared_and_isolated_agree("codex@pinned", ["--only", "mcp/*"]);
+}
+
+#[test]
+fn shared_and_isolated_answers_are_identical_on_the_slower_clients() {
+    for client in ["gemini", "copilot", "opencode", "qwen"] {
+        shared_and_isolated_agree(&format!("{client}@pinned"), ["--only", SHARING]);
+    }
+}
+
+#[test]
+fn a_place_with_room_for_one_definition_is_not_shared() {
+    let fake = Fake::new(&Behaviour::default());
+    fake.describe(r#"at = ["servers", "{{ name }}"]"#, r#"at = ["servers", "the-one"]"#);
+    fake.describe(r#"args = "{{ args }}", env = "{{ env }}""#, r#"env.PROBE_MARK = "{{ marker }}""#);
+    fake.scenario("mcp/other", &contest(&["user", "local"]));
+    assert_eq!(fake.observe(&[]), fake.observe(&["--isolated"]));
+}
+
+/// A contest in which every definition has this name.
+fn named(name: &str, scopes: &[&str]) -> String {
+    let names = scopes.iter().map(|scope| format!("candidates.{scope}.name = '{name}'\n"));
+    std::iter::once(contest(scopes)).chain(names).collect()
+}
+
+#[test]
+fn a_name_that_a_real_client_reserves_is_ignored_in_company_too() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["plain", "workspace"] {
+        std::fs::write(folder.path().join(format!("{name}.toml")), named(name, &["user", "project"])).unwrap();
+    }
+    let lines = shared_and_isolated_agree("claude@pinned", ["--scenarios", folder.path().to_str().unwrap()]);
+    assert_eq!([&lines[0]["outcome"], &lines[1]["outcome"]], ["winner", "ignored"]);
+}
+
+#[test]
+fn many_questions_take_few_launches() {
+    for mode in ["headless", "list"] {
+        let fake = Fake::new(&Behaviour::default());
+        std::fs::remove_file(fake.path("scenarios/mcp/two.toml")).unwrap();
+        for number in 0..8 {
+            let chosen = named(&format!("db{number}"), &["user", "project"]);
+            let default = contest(&["user", "local"]) + &format!("candidates.local.fields.env.PROBE_N = '{number}'");
+            fake.scenario(&format!("chosen-{number}"), &format!("mode = '{mode}'\n{chosen}"));
+            fake.scenario(&format!("default-{number}"), &format!("mode = '{mode}'\n{default}"));
+        }
+        // The simplest layout, the sixteen contests, and their losers.
+        let (stdout, stderr) = ends(&mut fake.command(&["observe", "--format=json"]), 0);
+        assert!(stderr.lines().any(|line| line.starts_with("3 launches")), "{stderr}");
+        assert_eq!(json_lines(stdout.as_bytes()), fake.observe(&["--isolated"]));
+    }
+}
+
+/// The outcomes of these scenarios, which are the same in company and alone.
+fn outcomes(trap: Trap, scenarios: &[String]) -> Vec<Value> {
+    let fake = Fake::new(&Behaviour { traps: vec![trap], ..Behaviour::default() });
+    scenarios.iter().enumerate().for_each(|(index, text)| fake.scenario(&format!("mcp/{index}"), text));
+    let lines = fake.observe(&[]);
+    assert_eq!(lines, fake.observe(&["--isolated"]));
+    lines[..scenarios.len()].iter().map(|line| line["outcome"].clone()).collect()
+}
+
+#[test]
+fn a_name_that_an_author_chose_is_never_changed() {
+    let both = ["user", "project"];
+    assert_eq!(outcomes(Trap::ReservedName, &[named("workspace", &both)]), ["ignored"]);
+    assert_eq!(outcomes(Trap::ShortNames, &[named("just-short-of-it", &both)]), ["winner"]);
+}
+
+#[test]
+fn names_that_a_client_could_take_for_one_do_not_share() {
+    let scenarios = [named("Docs", &["user"]), named("docs", &["project"])];
+    assert_eq!(outcomes(Trap::FoldedNames, &scenarios), ["sole", "sole"]);
+}
+
+#[test]
+fn a_file_that_hides_another_whole_hides_no_neighbour_s_answer() {
+    let scenarios = [contest(&["local"]), contest(&["project"]), contest(&["project", "user"])];
+    assert_eq!(outcomes(Trap::FileHidesFile, &scenarios), ["sole", "sole", "winner"]);
+}
+
+const MISSING: &str = "candidates.project.fields.command = '/missing'\n";
+
+#[test]
+fn a_bad_entry_takes_no_neighbour_s_answer_with_it() {
+    let scenarios = [contest(&["project", "user"]) + MISSING, contest(&["project", "user"])];
+    assert_eq!(outcomes(Trap::BadEntrySpoilsFile, &scenarios), ["sole", "winner"]);
+}
+
+fn any_scenario() -> impl Strategy<Value = String> {
+    let name = select(vec!["db", "db", "DB", "docs", "Docs", "workspace", "just-short-of-it"]);
+    let scopes = subsequence(SCOPES.to_vec(), 1..=3).prop_shuffle();
+    (name, scopes, select(vec!["", "", "mode = 'list'\n", MISSING])).prop_map(|(name, scopes, more)| {
+        named(name, &scopes) + if more != MISSING || scopes.contains(&"project") { more } else { "" }
+    })
+}
+
+const TRAPS: [Trap; 5] =
+    [Trap::ReservedName, Trap::ShortNames, Trap::FoldedNames, Trap::FileHidesFile, Trap::BadEntrySpoilsFile];
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 8, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 8, failure_persistence: None, ..Config::default()
+    })]
+
+    #[test]
+    fn no_mix_of_traps_and_questions_changes_an_answer(
+        traps in subsequence(TRAPS.to_vec(), 1..=TRAPS.len()),
+        scenarios in prop::collection::vec(any_scenario(), 12),
+    ) {
+        let fake = Fake::new(&Behaviour { traps, ..Behaviour::default() });
+        scenarios.iter().enumerate().for_each(|(index, text)| fake.scenario(&format!("mcp/{index}"), text));
+        prop_assert_eq!(fake.observe(&[]), fake.observe(&["--isolated"]));
+    }
+}
