@@ -30,6 +30,10 @@ pub enum Trap {
     FileHidesFile,
     /// A file with one server whose program is missing is passed over whole.
     BadEntrySpoilsFile,
+    /// A server whose program is missing keeps the client from starting, and is named.
+    BadEntryStops,
+    /// A server whose program is missing is passed over, and only the first such is named in a warning.
+    OneWarning,
 }
 
 /// Each happens after the config is read and before the model is asked.

@@ -59,10 +59,16 @@ fn servers(behaviour: &Behaviour) -> Result<BTreeMap<String, Value>> {
         let path = mcp_file(scope)?;
         if let Ok(text) = std::fs::read_to_string(&path) {
             let config: Value = serde_json::from_str(&text).with_context(|| format!("{path} is not JSON"))?;
-            let found = config["servers"].as_object().cloned().unwrap_or_default();
-            let mut programs = found.values().filter_map(|server| server["command"].as_str());
-            if has(Trap::BadEntrySpoilsFile) && programs.any(|program| !Path::new(program).exists()) {
-                continue;
+            let mut found = config["servers"].as_object().cloned().unwrap_or_default();
+            let is_bad = |server: &Value| server["command"].as_str().is_some_and(|path| !Path::new(path).exists());
+            if let Some((name, _)) = found.iter().find(|(_, server)| is_bad(server)) {
+                anyhow::ensure!(!has(Trap::BadEntryStops), "the program of {name} is missing");
+                if has(Trap::BadEntrySpoilsFile) {
+                    continue;
+                } else if has(Trap::OneWarning) {
+                    eprintln!("Warning: {name} is passed over");
+                    found.retain(|_, server| !is_bad(server));
+                }
             }
             let known_as = |name: String| if has(Trap::FoldedNames) { name.to_lowercase() } else { name };
             servers.extend(found.into_iter().map(|(name, server)| (known_as(name), server)));

@@ -37,6 +37,12 @@ pub enum Halt {
     Dialog(String),
 }
 
+impl Halt {
+    pub fn message(&self) -> Option<&String> {
+        if let Self::Rejected(message) = self { Some(message) } else { None }
+    }
+}
+
 /// A client's words without what varies between runs: paths, ports and times.
 fn steady(words: &str) -> String {
     static VARYING: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {

@@ -4,25 +4,31 @@
 //! gets a sentinel definition, and a layout's share is only believed if all of its sentinels show.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use regex::Regex;
 use semver::Version;
 
 use super::rider::{MAX_DEFINITIONS, Rider};
-use crate::facts::Reading;
+use crate::facts::{Halt, Reading};
 use crate::layout::{Layout, Member, Placed, Plan, Subset};
 use crate::marker::Marker;
 use crate::scenario::Source;
 
 const SENTINEL: &str = "sentinel";
 
-static SUFFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new("wwq([0-9]{2})").expect("a valid pattern"));
-
+/// What is added to the default name in the layout of this slot.
 fn suffix(slot: usize) -> String {
     format!("wwq{slot:02}")
+}
+
+/// Why a shared launch cannot tell what a layout would have shown alone.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Doubt {
+    /// A neighbour may be the cause, so it could do better among others.
+    Company,
+    /// It is the layout itself.
+    Own,
 }
 
 /// The layouts of one launch. The one at index `i` has slot `i + 1`; the sentinels have slot 0.
@@ -94,27 +100,29 @@ impl<T> Batch<T> {
         Ok(layout)
     }
 
-    /// What the rider at `index` would have shown alone, or `None` if this launch cannot tell.
-    pub(super) fn share_of(&self, reading: &Reading, index: usize) -> Option<Reading> {
+    /// What the rider at `index` would have shown alone.
+    pub(super) fn share_of(&self, reading: &Reading, index: usize) -> Result<Reading, Doubt> {
+        let own_suffix = suffix(index + 1);
+        let refusal = reading.halt.iter().filter_map(Halt::message);
+        if reading.warnings.iter().chain(refusal).any(|words| words.contains(&own_suffix)) {
+            return Err(Doubt::Own);
+        }
         let shown: BTreeSet<Marker> = reading.offered().collect();
         let sentinel_shows = |place: &Source| {
             let position = self.places.iter().position(|known| known == place);
             position.is_some_and(|position| shown.contains(&Marker::new(0, position)))
         };
-        // A warning must name the definitions of one layout, or nobody can say whose it is.
-        let owner = |warning: &String| {
-            let slots: BTreeSet<&str> = SUFFIX.find_iter(warning).map(|found| found.as_str()).collect();
-            slots.first().filter(|_| slots.len() == 1 && !warning.contains(SENTINEL)).map(ToString::to_string)
-        };
-        let owners: Vec<String> = reading.warnings.iter().map(owner).collect::<Option<_>>()?;
-        let warned = owners.contains(&suffix(index + 1));
-        let share = Reading { warnings: Vec::new(), ..reading.of_slot(index + 1) };
-        // Where nothing of a layout is left, a client may say or do what it does not in company.
+        // One warning may be about several layouts, or stand in for those that would have followed it.
+        let calm = reading.halt.is_none() && reading.warnings.is_empty();
+        if !(calm && self.riders[index].1.places.iter().all(sentinel_shows)) {
+            return Err(Doubt::Company);
+        }
+        let share = reading.of_slot(index + 1);
         let own: BTreeSet<Marker> = share.offered().collect();
         // A server that started and was not offered may only have been slow in such a crowd.
         let mut started = share.records.iter().flat_map(|record| Marker::find(&record.to_json()));
         let on_time = started.all(|marker| own.contains(&marker));
-        let whole = reading.halt.is_none() && self.riders[index].1.places.iter().all(sentinel_shows);
-        (whole && !own.is_empty() && on_time && !warned).then_some(share)
+        // With nothing at all to offer, a client may say or do what it does not in company.
+        if on_time && !own.is_empty() { Ok(share) } else { Err(Doubt::Own) }
     }
 }

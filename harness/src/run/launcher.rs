@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::batch::{Batch, batches};
+use super::batch::{Batch, Doubt, batches};
 use super::rider::{Company, Rider};
 use super::{Cause, Runner, Tally, keep};
 use crate::facts::{Failure, Halt, Observation, Reading};
@@ -30,6 +30,8 @@ struct Pending<'a> {
     trial: &'a Trial,
     /// Why it would be launched alone.
     cause: Cause,
+    /// No company would help it.
+    lone: bool,
 }
 
 enum Work<'a> {
@@ -69,15 +71,16 @@ impl<'a> Launcher<'a> {
         let keys: Vec<String> = asks.iter().map(|(plan, trial)| self.key(plan, trial)).collect();
         let new = keys.iter().zip(asks).filter(|(key, _)| !self.readings.contains_key(*key));
         let cause = if self.isolated() { Cause::Isolated } else { Cause::NoCompany };
-        let new: IndexMap<_, _> =
-            new.map(|(key, (plan, trial))| (key, Pending { key: key.clone(), plan, trial, cause })).collect();
+        let new: IndexMap<_, _> = new
+            .map(|(key, (plan, trial))| (key, Pending { key: key.clone(), plan, trial, cause, lone: self.isolated() }))
+            .collect();
         let mut pending: Vec<Pending> = new.into_values().collect();
 
         // What a shared launch leaves in doubt is tried in closer company, and then alone.
         for company in [Some(Company::Any), Some(Company::SamePlaces), None] {
-            let work = self.arrange(std::mem::take(&mut pending), company.filter(|_| !self.isolated()));
+            let work = self.arrange(std::mem::take(&mut pending), company);
             let readings = self.runner.pool.map_with_waiting(&work, Work::mostly_waits, |work| match work {
-                Work::Alone(one) => vec![Some(self.alone(one))],
+                Work::Alone(one) => vec![Ok(self.alone(one))],
                 Work::Shared(batch) => self.shared(batch),
             });
             let launched = work.into_iter().flat_map(|work| match work {
@@ -86,8 +89,8 @@ impl<'a> Launcher<'a> {
             });
             for (one, reading) in launched.zip(readings.into_iter().flatten()) {
                 match reading {
-                    Some(reading) => drop(self.readings.insert(one.key, reading)),
-                    None => pending.push(Pending { cause: Cause::Doubt, ..one }),
+                    Ok(reading) => drop(self.readings.insert(one.key, reading)),
+                    Err(doubt) => pending.push(Pending { cause: Cause::Doubt, lone: doubt == Doubt::Own, ..one }),
                 }
             }
         }
@@ -104,7 +107,10 @@ impl<'a> Launcher<'a> {
     fn arrange<'p>(&self, pending: Vec<Pending<'p>>, company: Option<Company>) -> Vec<Work<'p>> {
         let (mut riders, mut alone) = (Vec::new(), Vec::new());
         for one in pending {
-            match company.map(|company| Rider::new(one.plan, one.trial, &self.install.version, company)) {
+            match company
+                .filter(|_| !one.lone)
+                .map(|company| Rider::new(one.plan, one.trial, &self.install.version, company))
+            {
                 Some(Ok(rider)) => riders.push((one, rider)),
                 Some(Err(cause)) => alone.push(Pending { cause, ..one }),
                 None => alone.push(one),
@@ -119,13 +125,15 @@ impl<'a> Launcher<'a> {
         shared.into_iter().map(Work::Shared).chain(alone.into_iter().map(Work::Alone)).collect()
     }
 
-    fn shared(&self, batch: &Batch<Pending>) -> Vec<Option<Result<Reading, Failure>>> {
+    fn shared(&self, batch: &Batch<Pending>) -> Vec<Result<Result<Reading, Failure>, Doubt>> {
         let trials: Vec<_> = batch.riders.iter().map(|(one, _)| (one.plan, &one.trial.subset)).collect();
         let reading = batch
             .layout(&trials, &self.install.version)
             .map_err(ours)
             .and_then(|layout| self.runner.launch(self.install, trials[0].0, &layout, "shared", Cause::Shared));
-        (0..trials.len()).map(|index| batch.share_of(reading.as_ref().ok()?, index).map(Ok)).collect()
+        (0..trials.len())
+            .map(|index| batch.share_of(reading.as_ref().or(Err(Doubt::Company))?, index).map(Ok))
+            .collect()
     }
 
     fn alone(&self, one: &Pending) -> Result<Reading, Failure> {

@@ -125,6 +125,23 @@ fn a_bad_entry_takes_no_neighbour_s_answer_with_it() {
     assert_eq!(outcomes(Trap::BadEntrySpoilsFile, &scenarios), ["sole", "winner"]);
 }
 
+#[test]
+fn one_layout_s_warning_does_not_take_the_place_of_another_s() {
+    let scenarios = [contest(&["project", "user"]) + MISSING, named("docs", &["project", "user"]) + MISSING];
+    assert_eq!(outcomes(Trap::OneWarning, &scenarios), ["sole", "sole"]);
+}
+
+#[test]
+fn a_layout_that_stops_the_client_leaves_the_others_their_shared_launch() {
+    let fake = Fake::new(&Behaviour { traps: vec![Trap::BadEntryStops], ..Behaviour::default() });
+    fake.scenario("mcp/two", &(contest(&["project"]) + MISSING));
+    (0..8).for_each(|number| fake.scenario(&format!("mcp/{number}"), &named(&format!("db{number}"), &["project"])));
+    // The simplest layout, all nine, the eight, and the ninth twice alone and once taken away.
+    let (stdout, stderr) = ends(&mut fake.command(&["observe", "--format=json"]), 0);
+    assert!(stderr.lines().any(|line| line.starts_with("6 launches")), "{stderr}");
+    assert_eq!(json_lines(stdout.as_bytes()), fake.observe(&["--isolated"]));
+}
+
 fn any_scenario() -> impl Strategy<Value = String> {
     let name = select(vec!["db", "db", "DB", "docs", "Docs", "workspace", "just-short-of-it"]);
     let scopes = subsequence(SCOPES.to_vec(), 1..=3).prop_shuffle();
@@ -133,8 +150,15 @@ fn any_scenario() -> impl Strategy<Value = String> {
     })
 }
 
-const TRAPS: [Trap; 5] =
-    [Trap::ReservedName, Trap::ShortNames, Trap::FoldedNames, Trap::FileHidesFile, Trap::BadEntrySpoilsFile];
+const TRAPS: [Trap; 7] = [
+    Trap::ReservedName,
+    Trap::ShortNames,
+    Trap::FoldedNames,
+    Trap::FileHidesFile,
+    Trap::BadEntrySpoilsFile,
+    Trap::BadEntryStops,
+    Trap::OneWarning,
+];
 
 proptest! {
     #![proptest_config(Config {
