@@ -34,6 +34,8 @@ pub enum Trap {
     BadEntryStops,
     /// A server whose program is missing is passed over, and only the first such is named in a warning.
     OneWarning,
+    /// Arguments of which one is not a string are dropped, and the server is started without any.
+    DropsArguments,
 }
 
 /// Each happens after the config is read and before the model is asked.

@@ -70,6 +70,11 @@ fn servers(behaviour: &Behaviour) -> Result<BTreeMap<String, Value>> {
                     found.retain(|_, server| !is_bad(server));
                 }
             }
+            for server in found.values_mut().filter(|_| has(Trap::DropsArguments)) {
+                if server["args"].as_array().is_some_and(|args| !args.iter().all(Value::is_string)) {
+                    server["args"].take();
+                }
+            }
             let known_as = |name: String| if has(Trap::FoldedNames) { name.to_lowercase() } else { name };
             servers.extend(found.into_iter().map(|(name, server)| (known_as(name), server)));
         }

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use semver::Version;
 
 use super::rider::{MAX_DEFINITIONS, Rider};
+use crate::evidence::Record;
 use crate::facts::{Halt, Reading};
 use crate::layout::{Layout, Member, Placed, Plan, Subset};
 use crate::marker::Marker;
@@ -20,6 +21,11 @@ const SENTINEL: &str = "sentinel";
 /// What is added to the default name in the layout of this slot.
 fn suffix(slot: usize) -> String {
     format!("wwq{slot:02}")
+}
+
+/// Whether a record can be given to one layout. A server that was started without its marker is anyone's.
+fn has_one_owner(record: &Record) -> bool {
+    Marker::find(&record.to_json()).iter().map(|marker| marker.slot).collect::<BTreeSet<_>>().len() == 1
 }
 
 /// Why a shared launch cannot tell what a layout would have shown alone.
@@ -113,7 +119,7 @@ impl<T> Batch<T> {
             position.is_some_and(|position| shown.contains(&Marker::new(0, position)))
         };
         // One warning may be about several layouts, or stand in for those that would have followed it.
-        let calm = reading.halt.is_none() && reading.warnings.is_empty();
+        let calm = reading.halt.is_none() && reading.warnings.is_empty() && reading.records.iter().all(has_one_owner);
         if !(calm && self.riders[index].1.places.iter().all(sentinel_shows)) {
             return Err(Doubt::Company);
         }

@@ -132,6 +132,12 @@ fn one_layout_s_warning_does_not_take_the_place_of_another_s() {
 }
 
 #[test]
+fn a_server_that_starts_without_its_marker_stays_among_the_facts() {
+    let odd = "candidates.user.name = 'docs'\ncandidates.user.fields.args = ['{{ marker }}', 7]\n";
+    assert_eq!(outcomes(Trap::DropsArguments, &[contest(&["project", "user"]) + odd]), ["sole"]);
+}
+
+#[test]
 fn a_layout_that_stops_the_client_leaves_the_others_their_shared_launch() {
     let fake = Fake::new(&Behaviour { traps: vec![Trap::BadEntryStops], ..Behaviour::default() });
     fake.scenario("mcp/two", &(contest(&["project"]) + MISSING));
