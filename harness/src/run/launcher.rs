@@ -107,10 +107,8 @@ impl<'a> Launcher<'a> {
     fn arrange<'p>(&self, pending: Vec<Pending<'p>>, company: Option<Company>) -> Vec<Work<'p>> {
         let (mut riders, mut alone) = (Vec::new(), Vec::new());
         for one in pending {
-            match company
-                .filter(|_| !one.lone)
-                .map(|company| Rider::new(one.plan, one.trial, &self.install.version, company))
-            {
+            let company = company.filter(|_| !one.lone);
+            match company.map(|company| Rider::new(one.plan, one.trial, &self.install.version, company)) {
                 Some(Ok(rider)) => riders.push((one, rider)),
                 Some(Err(cause)) => alone.push(Pending { cause, ..one }),
                 None => alone.push(one),

@@ -108,14 +108,8 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
         costs[1].add(&isolated.1);
         let ratio = format!("{:.1}×", costs[1].time.div_duration_f64(costs[0].time));
         rows.push([&[questions, "isolated, 1 job".into()][..], &costs[1].cells(), &[String::new()]].concat());
-        rows.push(
-            [
-                &[String::new(), format!("default, {}", count(Pool::cores(), "core", "cores"))][..],
-                &costs[0].cells(),
-                &[ratio],
-            ]
-            .concat(),
-        );
+        let method = format!("default, {}", count(Pool::cores(), "core", "cores"));
+        rows.push([&[String::new(), method][..], &costs[0].cells(), &[ratio]].concat());
     }
     let table = table::render(&HEADER.map(String::from), rows, &[]);
     let profile = table::render(&PROFILE_HEADER.map(String::from), profile(&costs[0].tally), &[]);
