@@ -13,6 +13,7 @@ mod places;
 mod publish;
 mod rejudge;
 mod release_runner;
+mod run;
 mod run_report;
 mod show;
 mod sweep;
@@ -61,6 +62,7 @@ enum Command {
     Claims(claims::Args),
     Cache(cache::Args),
     Publish(publish::Args),
+    Run(run::Args),
     Doctor(doctor::Args),
     Bench(bench::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -90,6 +92,7 @@ fn dispatch(command: Command, catalogue: &Catalogue) -> Result<Status> {
         Command::Claims(args) => claims::run(args, catalogue),
         Command::Cache(args) => cache::run(args),
         Command::Publish(args) => publish::run(args, catalogue),
+        Command::Run(args) => run::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Bench(args) => bench::run(args, catalogue),
         Command::Schema => options::print(&Scenario::schema()).map(|()| Status::Done),

@@ -154,8 +154,11 @@ impl Format {
     }
 }
 
-/// The named targets. With none: the user's own clients, else those on `PATH`, else the pinned
-/// terminal clients.
+/// The clients that are fetched when none is named or installed. Each is a large download, so the list stays short.
+const FETCHED_BY_DEFAULT: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "qwen"];
+
+/// The named targets. With none: the user's own clients, else those on `PATH`, else the pins
+/// of [`FETCHED_BY_DEFAULT`].
 pub fn targets<'a>(names: &[String], clients: &'a Clients) -> Result<Vec<Target<'a>>> {
     let installed = |client| Target { client, wanted: Wanted::Installed };
     let mut targets: Vec<Target> = names.iter().map(|name| Target::parse(name, clients)).collect::<Result<_>>()?;
@@ -166,8 +169,8 @@ pub fn targets<'a>(names: &[String], clients: &'a Clients) -> Result<Vec<Target<
         targets.extend(clients.all().filter(|client| which::which(&client.executable).is_ok()).map(installed));
     }
     if targets.is_empty() {
-        crate::note!("no client is on PATH, so the pinned ones are used");
-        targets = clients.all().filter(|client| !client.is_editor()).map(Target::pinned).collect::<Result<_>>()?;
+        crate::note!("no client is on PATH, so the pinned releases of {} are used", FETCHED_BY_DEFAULT.join(", "));
+        targets = FETCHED_BY_DEFAULT.iter().map(|id| Target::pinned(clients.get(id)?)).collect::<Result<_>>()?;
     }
     let mut named = std::collections::HashSet::new();
     targets.retain(|target| named.insert(target.to_string()));

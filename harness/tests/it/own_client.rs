@@ -6,7 +6,7 @@ use serde_json::json;
 use whichwins::spec::client::Clients;
 use whichwins::spec::scenario;
 
-use crate::common::checkout;
+use crate::common::{checkout, whichwins};
 use crate::fake::{Behaviour, Fake, ends, says};
 
 /// The client itself is in no registry, so this is all that can be checked.
@@ -44,4 +44,17 @@ fn the_home_folder_is_never_shown() {
         let fake = scattered(installed);
         says(&ends(fake.command(&["observe"]).env("HOME", fake.path("")), 2).1, &["holds your home folder"]);
     }
+}
+
+#[test]
+fn a_client_runs_in_the_sandbox_with_the_arguments_given() {
+    let fake = Fake::new(&Behaviour::default());
+    let run = |arguments: &[&str], code| {
+        let mut command = whichwins();
+        command.current_dir(fake.path("")).args(["run", "fake", "--client-file=client.toml", "--"]).args(arguments);
+        ends(&mut command, code)
+    };
+    assert_eq!(run(&["--version"], 0).0, "fake 1.0.0\n");
+    says(&run(&["--list"], 0).0, &["server db", "/srv/probe"]);
+    says(&run(&[], 2).1, &["give a prompt", "Fake exited with status 1"]);
 }

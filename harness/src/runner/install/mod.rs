@@ -141,7 +141,7 @@ impl<'a> Install<'a> {
 }
 
 /// The layout of one of the client's positive controls, which holds nothing of any scenario.
-fn control_layout(client: &Client, version: &Version) -> Result<Layout> {
+pub fn control_layout(client: &Client, version: &Version) -> Result<Layout> {
     let Some(scenario) = positive_control::any(client) else { return Ok(Layout::bare(vec![])) };
     let plan = Plan::new(&scenario, client)?;
     plan.layout(&plan.all(), version)
@@ -157,7 +157,7 @@ fn warm(client: &Client, program: &Program, sandbox: &Sandbox, folder: &Path) ->
 }
 
 /// How a launch ended, as the rest of a sentence about the client.
-fn ending(exit: &Exit) -> String {
+pub fn ending(exit: &Exit) -> String {
     match exit {
         Exit::Code(code) => format!("exited with status {code}"),
         Exit::Signal(signal) => format!("was ended by signal {signal}"),
