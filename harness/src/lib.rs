@@ -16,7 +16,7 @@ pub mod store;
 
 use std::process::ExitCode;
 
-use runner::{editors, probe, sandbox};
+use runner::sandbox;
 pub use spec::catalogue::Catalogue;
 
 /// The whole program. Inside a sandbox the same binary is also the supervisor, each probe and an
@@ -27,8 +27,10 @@ pub fn main(catalogue: &Catalogue) -> ExitCode {
         Some(sandbox::SUPERVISOR) => sandbox::supervise(),
         Some(sandbox::ATTACH) => sandbox::attach(args),
         // The kernel puts the path of the probe's own file next.
-        Some(sandbox::PROBE) => probe::main(args.skip(1).collect()),
-        Some(editors::DRIVER) => Ok(editors::main(args.collect())),
+        #[cfg(target_os = "linux")]
+        Some(sandbox::PROBE) => runner::probe::main(args.skip(1).collect()),
+        #[cfg(target_os = "linux")]
+        Some(runner::editors::DRIVER) => Ok(runner::editors::main(args.collect())),
         _ => cli::run(catalogue),
     };
     status.unwrap_or_else(|error| {

@@ -14,11 +14,10 @@ static SIGNAL: LazyLock<watch::Sender<Option<i32>>> = LazyLock::new(|| watch::Se
 pub fn defer() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
-        use signal_hook::consts::{SIGINT, SIGTERM};
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+        let Ok(signals) = system::signals() else { return };
         std::thread::spawn(move || {
             let mut first = None;
-            for signal in signals.forever() {
+            for signal in signals {
                 SIGNAL.send_replace(Some(signal));
                 if first.get_or_insert_with(Instant::now).elapsed() > SAME_REQUEST {
                     finish();
@@ -40,6 +39,36 @@ pub async fn requested() {
 /// Ends the process as the signal would have, if one came.
 pub fn finish() {
     if let Some(signal) = *SIGNAL.borrow() {
+        system::end_by(signal);
+    }
+}
+
+#[cfg(unix)]
+mod system {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    pub fn signals() -> std::io::Result<impl Iterator<Item = i32>> {
+        let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+        Ok(std::iter::from_fn(move || signals.forever().next()))
+    }
+
+    pub fn end_by(signal: i32) {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+}
+
+/// Windows has no signals. Ctrl-C goes by the exit status with which it ends a process.
+#[cfg(windows)]
+mod system {
+    const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32.cast_signed();
+
+    pub fn signals() -> std::io::Result<impl Iterator<Item = i32>> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let mut presses = runtime.block_on(async { tokio::signal::windows::ctrl_c() })?;
+        Ok(std::iter::from_fn(move || runtime.block_on(presses.recv()).map(|()| STATUS_CONTROL_C_EXIT)))
+    }
+
+    pub fn end_by(status: i32) {
+        std::process::exit(status);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use axum::http::Uri;
+use http::Uri;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use rayon::prelude::*;

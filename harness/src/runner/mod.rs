@@ -8,8 +8,10 @@ mod keep;
 mod launcher;
 mod pool;
 mod positive_controls;
+#[cfg(target_os = "linux")]
 pub mod probe;
 pub mod sandbox;
+#[cfg(target_os = "linux")]
 pub mod standin;
 mod tally;
 pub mod trace;

@@ -139,8 +139,12 @@ impl Cache {
 
     /// Adds the way to make room to an error that a full disk caused, or may have: npm does not always say.
     fn blame_full_disk(&self, error: anyhow::Error) -> anyhow::Error {
-        let disk = self.root.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
-        let free = disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        #[cfg(target_os = "linux")]
+        let free = (self.root.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()))
+            .map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        // Clients are only fetched on Linux.
+        #[cfg(not(target_os = "linux"))]
+        let free = u64::MAX;
         let state = match free {
             _ if says_disk_is_full(&format!("{error:#}")) => "is full".to_owned(),
             ..FETCH_BYTES => format!("may be too full, with {} free", indicatif::DecimalBytes(free)),

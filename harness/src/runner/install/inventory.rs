@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,7 +12,11 @@ const FILE: &str = ".whichwins-files.json";
 type Stamp = (u64, bool);
 
 fn stamp(file: &Metadata) -> Stamp {
-    (file.len(), file.permissions().mode() & 0o100 != 0)
+    #[cfg(unix)]
+    let runs = std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
+    #[cfg(not(unix))]
+    let runs = false;
+    (file.len(), runs)
 }
 
 /// Lists the files that `folder` holds now.

@@ -88,7 +88,7 @@ impl<'a> Tracer<'a> {
         let trial = Program { command: vec!["/bin/true".into()], ..Program::default() };
         let evidence = runner.sandbox.launch(&traced(&trial), &Layout::bare(vec![]), TIME_LIMIT);
         ensure!(
-            evidence.exit == Exit::Code(0) && strace::lookups(&evidence.trace, Path::new("/")).is_some(),
+            evidence.exit == Exit::Code(0) && strace::lookups(&evidence.trace, "/").is_some(),
             "strace does not work in the sandbox. It needs version 5.3 or later, and a kernel that allows ptrace \
              (kernel.yama.ptrace_scope of 0 or 1){}",
             last_words(&evidence)
@@ -141,7 +141,7 @@ fn launch(runner: &Runner, install: &Install, layout: &Layout, round: usize) -> 
 fn lookups(layout: &Layout, evidence: &Evidence) -> Result<Vec<strace::Lookup>> {
     let cause = match &evidence.exit {
         Exit::Code(0) | Exit::Stopped if evidence.requests.iter().any(|request| request.main) => {
-            let lookups = strace::lookups(&evidence.trace, Path::new(&layout.cwd.absolute()));
+            let lookups = strace::lookups(&evidence.trace, &layout.cwd.absolute());
             return lookups.with_context(|| format!("strace wrote no log{}", last_words(evidence)));
         }
         Exit::Code(0) | Exit::Stopped => "the client never reached the stand-in model".into(),

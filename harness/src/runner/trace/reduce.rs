@@ -92,8 +92,7 @@ impl<'a> Trace<'a> {
 
     /// Takes in one launch.
     pub fn add(&mut self, layout: &Layout, lookups: &[Lookup]) {
-        let in_tree =
-            |Lookup { action, path }: &Lookup| Some((*action, TreePath::parse(&from_root_words(path.to_str()?)).ok()?));
+        let in_tree = |Lookup { action, path }: &Lookup| Some((*action, TreePath::parse(&from_root_words(path)).ok()?));
         let (in_decoy, lookups): (Vec<_>, Vec<_>) =
             lookups.iter().filter_map(in_tree).partition(|(_, path)| is_in_decoy(path));
         let walked_names: BTreeSet<&str> = in_decoy.iter().map(|(_, path)| name(path)).collect();
@@ -216,7 +215,7 @@ mod tests {
         let mut layout = Layout::bare(vec![]);
         layout.tree.folders.extend(folders.iter().map(|folder| path(folder)));
         layout.tree.files.insert(path("home/.x/state.json"), String::new());
-        let lookup = |(action, text): &(Action, &str)| Lookup { action: *action, path: path(text).absolute().into() };
+        let lookup = |(action, text): &(Action, &str)| Lookup { action: *action, path: path(text).absolute() };
         trace.add(&layout, &Vec::from_iter(lookups.iter().map(lookup)));
     }
 

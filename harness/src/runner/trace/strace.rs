@@ -1,7 +1,6 @@
 //! How strace is started, and what its log says about the paths that a client tried.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -47,7 +46,7 @@ pub(super) enum Action {
 pub(super) struct Lookup {
     pub action: Action,
     /// Absolute, with no `.` or `..`.
-    pub path: PathBuf,
+    pub path: String,
 }
 
 struct Call<'a> {
@@ -60,7 +59,7 @@ struct Call<'a> {
 
 #[derive(Clone)]
 struct Thread {
-    cwd: PathBuf,
+    cwd: String,
     /// It runs git, a shell or another program with config of its own, or was started by such a program.
     is_other_program: bool,
 }
@@ -77,21 +76,26 @@ fn calls(log: &str) -> Vec<Call<'_>> {
 }
 
 /// The paths among a call's arguments. Each is a string, an open file, or a string that starts from an open folder.
-fn paths(call: &Call, cwd: &Path) -> Vec<PathBuf> {
+fn paths(call: &Call, cwd: &str) -> Vec<String> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"<(/[^>]*)>(?:, "((?:[^"\\]|\\.)*)")?|"((?:[^"\\]|\\.)+)""#).expect("a valid pattern")
     });
     let path = |found: regex::Captures| {
-        let mut path = PathBuf::new();
-        let parts = found.iter().skip(1).flatten().map(|part| Path::new(part.as_str()));
-        for part in std::iter::once(cwd).chain(parts).flat_map(Path::components) {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
+        // `Path` would join the names with the separator of the system that reads the log.
+        let mut names = Vec::new();
+        for part in std::iter::once(cwd).chain(found.iter().skip(1).flatten().map(|part| part.as_str())) {
+            if part.starts_with('/') {
+                names.clear();
+            }
+            for name in part.split('/') {
+                match name {
+                    "" | "." => {}
+                    ".." => drop(names.pop()),
+                    name => names.push(name),
+                }
             }
         }
-        path.components().collect()
+        format!("/{}", names.join("/"))
     };
     PATH.captures_iter(call.arguments).map(path).collect()
 }
@@ -113,12 +117,11 @@ fn action(Call { name, arguments, result, .. }: &Call) -> Option<Action> {
 }
 
 /// What the client did with paths, in order, when it was started in `cwd`. `None` if the log has no program in it.
-pub(super) fn lookups(log: &str, cwd: &Path) -> Option<Vec<Lookup>> {
+pub(super) fn lookups(log: &str, cwd: &str) -> Option<Vec<Lookup>> {
     let calls = calls(log);
     let first = calls.first().filter(|call| call.name == "execve")?;
     let client = paths(first, cwd).into_iter().next()?;
-    let is_client =
-        |program: &PathBuf| *program == client || program.starts_with("/opt") || program == Path::new("/proc/self/exe");
+    let is_client = |program: &str| program == client || program.starts_with("/opt/") || program == "/proc/self/exe";
     // A child's first calls can be printed before the call that made the child.
     let births = calls.iter().rev().filter(|call| call.name.starts_with("clone") || call.name.ends_with("fork"));
     let parents: HashMap<u32, u32> = births.filter_map(|call| Some((call.result?, call.thread))).collect();
@@ -170,11 +173,11 @@ mod tests {
 7     mkdir("/h", 0777)     = -1 EEXIST (File exists)
 9     access("of-an-unknown-process", F_OK) = 0
 7     access("cut off"#;
-        let found = lookups(log, Path::new("/r")).unwrap();
+        let found = lookups(log, "/r").unwrap();
         assert_eq!(
-            Vec::from_iter(found.iter().map(|lookup| format!("{:?} {}", lookup.action, lookup.path.display()))),
+            Vec::from_iter(found.iter().map(|lookup| format!("{:?} {}", lookup.action, lookup.path))),
             ["Check /r/a", "Check /r/b, c", "OpenFolder /r/pkg/d", "OpenFile /e", "Write /r/pkg/d/f", "Write /r/pkg/g"]
         );
-        assert_eq!(lookups("", Path::new("/r")), None);
+        assert_eq!(lookups("", "/r"), None);
     }
 }

@@ -155,7 +155,9 @@ impl Store {
         let folder = path.with_file_name("");
         let unwritable = || format!("cannot write {}", path.display());
         fs::create_dir_all(&folder).with_context(unwritable)?;
-        let lock = File::open(&folder).with_context(unwritable)?;
+        // Windows cannot lock a folder.
+        let lock = if cfg!(windows) { File::create(folder.join(".lock")) } else { File::open(&folder) };
+        let lock = lock.with_context(unwritable)?;
         lock.lock().with_context(unwritable)?;
 
         let (mut snapshot, has_todays_format) = self.read_for_writing(client, version)?;

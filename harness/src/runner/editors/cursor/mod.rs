@@ -19,7 +19,7 @@ use tokio::process::Command;
 use tokio::sync::{Mutex, mpsc};
 
 use self::wire::RequestContext;
-use super::Editor;
+use super::drive::{Editor, hand_over, run_to_end, serve};
 
 const AGENT: &str = include_str!("agent.mjs");
 const MODEL: &str = "stand-in";
@@ -27,14 +27,14 @@ const MODEL: &str = "stand-in";
 pub(super) async fn drive(editor: Editor) -> Result<ExitCode> {
     let (appended, from_client) = mpsc::unbounded_channel();
     let (to_client, frames) = mpsc::unbounded_channel();
-    super::serve(routes(appended, frames)).await?;
+    serve(routes(appended, frames)).await?;
     let mut agent = Command::new(&editor.node);
     agent.args(["--input-type=module", "--eval", AGENT, &editor.entry, MODEL]).args(&editor.args);
-    let agent = super::run_to_end(&mut agent);
+    let agent = run_to_end(&mut agent);
     tokio::pin!(agent);
     tokio::select! {
         status = &mut agent => status,
-        offer = converse(from_client, &to_client) => super::hand_over(&offer?).map(|()| ExitCode::SUCCESS),
+        offer = converse(from_client, &to_client) => hand_over(&offer?).map(|()| ExitCode::SUCCESS),
     }
 }
 

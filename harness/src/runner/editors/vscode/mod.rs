@@ -3,8 +3,6 @@
 //! The extension takes the place of a chat provider. It sends a chat message, which makes VS Code
 //! start its MCP servers, and reports the tools that come with the message.
 
-pub(super) mod browser;
-
 use std::fs;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,7 +16,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::sync::{Notify, mpsc};
 
-use super::{ADDRESS, Editor};
+use super::ADDRESS;
+use super::drive::{Editor, hand_over, run_to_end, serve};
 use crate::base::sandbox_paths;
 
 const SERVER: &str = "127.0.0.1:18082";
@@ -26,6 +25,22 @@ const EXTENSIONS: &str = "/tmp/extensions";
 const EXTENSION: [(&str, &str); 2] =
     [("package.json", include_str!("extension.json")), ("extension.js", include_str!("extension.js"))];
 const PAGE: &str = include_str!("page.mjs");
+
+const BROWSER_FLAGS: [&str; 9] = [
+    "--headless",
+    // It is inside our sandbox, where it cannot make one of its own.
+    "--no-sandbox",
+    "--disable-gpu",
+    // Fewer processes start sooner.
+    "--no-zygote",
+    "--in-process-gpu",
+    // Nothing runs twice, so no time goes into code that would be faster the next time.
+    "--v8-cache-options=none",
+    "--js-flags=--no-opt --no-maglev --min-semi-space-size=64 --initial-old-space-size=512",
+    // Without a debugging port, a headless browser exits once the page has loaded.
+    "--remote-debugging-port=0",
+    "--user-data-dir=/tmp/browser",
+];
 
 /// The arguments that the driver handles itself. They stand for what a user chooses in the window.
 #[derive(Debug, Default, PartialEq)]
@@ -73,7 +88,7 @@ pub(super) async fn drive(editor: Editor) -> Result<ExitCode> {
     let mut server = Command::new(&editor.node);
     server.arg(&editor.entry).args(&choices.server);
     if args == ["--version"] {
-        return super::run_to_end(&mut server).await;
+        return run_to_end(&mut server).await;
     }
     install_extension().context("cannot install the extension")?;
     let (report, mut reports) = mpsc::unbounded_channel();
@@ -85,7 +100,7 @@ pub(super) async fn drive(editor: Editor) -> Result<ExitCode> {
         .route("/", get(page))
         .route("/started", post(async move || started.notify_one()).get(async move || awaited.notified().await))
         .route("/report", post(async move |Json(found): Json<Value>| drop(report.send(found))));
-    super::serve(routes).await?;
+    serve(routes).await?;
 
     server.args(["--bind-addr", SERVER, "--extensions-dir", EXTENSIONS]);
     let mut server = server.spawn().context("cannot start code-server")?;
@@ -95,7 +110,8 @@ pub(super) async fn drive(editor: Editor) -> Result<ExitCode> {
         }
         // Through code-server's proxy, our page shares the workbench's storage.
         let (_, port) = ADDRESS.split_once(':').expect("it has a port");
-        let mut browser = browser::command(browser, &format!("http://{SERVER}/proxy/{port}/"));
+        let mut browser = Command::new(browser);
+        browser.args(BROWSER_FLAGS).arg(format!("http://{SERVER}/proxy/{port}/")).arg("--enable-logging=stderr");
         let status = browser.status().await.context("cannot start the browser")?;
         bail!("the browser ended ({status})")
     };
@@ -109,7 +125,7 @@ pub(super) async fn drive(editor: Editor) -> Result<ExitCode> {
     }
     // A settings file can hold a server's definition, and with it a marker that is not on offer.
     let part = if choices.settings { "settings" } else { "mcp" };
-    super::hand_over(&json!({part: report[part].take()})).map(|()| ExitCode::SUCCESS)
+    hand_over(&json!({part: report[part].take()})).map(|()| ExitCode::SUCCESS)
 }
 
 fn install_extension() -> std::io::Result<()> {

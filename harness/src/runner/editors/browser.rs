@@ -1,11 +1,10 @@
-//! The Chromium that shows the workbench.
+//! The Chromium that shows VS Code's workbench.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use tokio::process::Command;
 
 use crate::runner::sandbox::{Program, install_packages};
 
@@ -22,22 +21,6 @@ const PLACES: [&str; 6] = [
 ];
 const PACKAGE: &str = "chromium-headless-shell";
 const FOLDER: &str = "/opt/browser";
-
-const FLAGS: [&str; 9] = [
-    "--headless",
-    // It is inside our sandbox, where it cannot make one of its own.
-    "--no-sandbox",
-    "--disable-gpu",
-    // Fewer processes start sooner.
-    "--no-zygote",
-    "--in-process-gpu",
-    // Nothing runs twice, so no time goes into code that would be faster the next time.
-    "--v8-cache-options=none",
-    "--js-flags=--no-opt --no-maglev --min-semi-space-size=64 --initial-old-space-size=512",
-    // Without a debugging port, a headless browser exits once the page has loaded.
-    "--remote-debugging-port=0",
-    "--user-data-dir=/tmp/browser",
-];
 
 /// The browser's binary. The error says how to get one.
 pub fn find() -> Result<PathBuf> {
@@ -69,10 +52,4 @@ pub fn add_to(program: &mut Program) -> Result<()> {
     program.mounts.push((crate::runner::install::mountable(folder)?, FOLDER.into()));
     program.command.push(format!("{FOLDER}/{}", name.display()));
     Ok(())
-}
-
-pub(super) fn command(binary: &str, address: &str) -> Command {
-    let mut browser = Command::new(binary);
-    browser.args(FLAGS).arg(address).arg("--enable-logging=stderr");
-    browser
 }
