@@ -31,6 +31,7 @@ pub fn main(catalogue: &Catalogue) -> ExitCode {
         Some(sandbox::PROBE) => runner::probe::main(args.skip(1).collect()),
         #[cfg(target_os = "linux")]
         Some(runner::editors::DRIVER) => Ok(runner::editors::main(args.collect())),
+        Some(runner::remote::SERVE) => runner::remote::serve(cli::carry_out),
         _ => cli::run(catalogue),
     };
     status.unwrap_or_else(|error| {

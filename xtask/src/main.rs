@@ -35,7 +35,7 @@ fn main() -> ExitCode {
 /// A machine with no standard library for another system still passes, and the last lines name that system.
 fn ci() -> Result<ExitCode> {
     if let Err(error) =
-        whichwins::runner::sandbox::Sandbox::set_up().and_then(|_| whichwins::runner::trace::install_strace())
+        whichwins::runner::sandbox::Sandbox::set_up_here().and_then(|_| whichwins::runner::trace::install_strace())
     {
         report_error(&error);
         return Ok(ExitCode::from(2));

@@ -3,6 +3,7 @@
 pub mod input;
 pub mod interrupt;
 pub mod marker;
+pub mod platform;
 pub mod probe_tool;
 pub mod progress;
 pub mod sandbox_paths;

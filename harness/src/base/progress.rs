@@ -1,6 +1,6 @@
 //! Progress and notes on standard error. The bar is only drawn on a terminal.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -24,6 +24,16 @@ pub fn note(line: &str) {
 /// Runs `print` with the bar out of the way, and draws the bar again below what it printed.
 pub fn above_bar<T>(print: impl FnOnce() -> T) -> T {
     BAR.suspend(print)
+}
+
+/// Asks a question that takes a yes or no. Without a terminal, nothing is asked and the answer is no.
+pub fn user_agrees(question: &str) -> bool {
+    let ask = || {
+        let mut answer = String::new();
+        eprint!("{question} [y/N] ");
+        std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    };
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && above_bar(ask)
 }
 
 /// More launches have turned out to be needed.

@@ -10,7 +10,7 @@ use super::release_runner::ReleaseRunner;
 use crate::base::text::count;
 use crate::present::report::history as report;
 use crate::runner::Runner;
-use crate::runner::install::{Install, npm, releases};
+use crate::runner::install::{Install, releases};
 use crate::spec::catalogue::Catalogue;
 use crate::spec::client::{Target, Wanted};
 use crate::store::history::{self, Change, Edge, Known, Side};
@@ -39,7 +39,7 @@ pub struct Args {
 fn version(Target { client, wanted }: &Target) -> Result<Version> {
     match wanted {
         Wanted::Exactly(version) => Ok(version.clone()),
-        Wanted::Latest => npm::latest(releases::package(client)?),
+        Wanted::Latest => releases::latest(client),
         Wanted::Installed => bail!("name a release, such as {0}@1.2.3 or {0}@latest", client.id),
     }
 }

@@ -10,6 +10,9 @@ use super::options::print;
 use crate::base::text::{count, printable};
 use crate::present::report::table;
 use crate::runner::install::cache::{self, Cache, Item};
+use crate::runner::remote::image::Image;
+use crate::runner::remote::{self, protocol::Request};
+use crate::runner::sandbox::Sandbox;
 
 /// List or clear the fetched releases
 #[derive(Debug, clap::Args)]
@@ -34,15 +37,21 @@ enum Action {
 }
 
 pub fn run(Args { action }: Args) -> Result<Status> {
-    let cache = Cache::find()?;
-    print(&match action.unwrap_or(Action::List) {
-        Action::List => list(&cache)?,
-        Action::Clear { names } => clear(&cache, &names)?,
+    // Where clients are launched in our container, they are kept in its volume.
+    if Image::find().is_ok() && Sandbox::find().is_err() {
+        remote::choose_image();
+    }
+    print(&match (action.unwrap_or(Action::List), remote::chosen()) {
+        (Action::List, None) => list()?,
+        (Action::Clear { names }, None) => clear(&names)?,
+        (Action::List, Some(remote)) => printable(&remote.call::<String>(Request::ListCache)?),
+        (Action::Clear { names }, Some(remote)) => printable(&remote.call::<String>(Request::ClearCache(names))?),
     })?;
     Ok(Status::Done)
 }
 
-fn list(cache: &Cache) -> Result<String> {
+pub(super) fn list() -> Result<String> {
+    let cache = Cache::find()?;
     let items = cache.items();
     let row = |item: &Item| {
         let age = SystemTime::now().duration_since(item.last_used).unwrap_or_default();
@@ -76,7 +85,8 @@ fn belongs_to(name: &str, item: &Item) -> bool {
         || version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-fn clear(cache: &Cache, names: &[String]) -> Result<String> {
+pub(super) fn clear(names: &[String]) -> Result<String> {
+    let cache = Cache::find()?;
     let mut items = cache.items();
     for name in names {
         ensure!(

@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Status;
 use super::options::print;
-use crate::base::text::printable;
+use crate::base::text::{last_lines, printable, shell_words};
 use crate::runner::install::cache::Cache;
-use crate::runner::install::{Install, release_folder};
+use crate::runner::install::{Install, installed_release, is_fetched_for_runner, release_folder};
+use crate::runner::remote::image::Image;
+use crate::runner::remote::protocol::Request;
+use crate::runner::remote::{self, Remote};
 use crate::runner::sandbox::Sandbox;
 use crate::spec::client::{Client, Clients, Pins};
 
@@ -18,6 +22,21 @@ pub struct Args {
     /// The description of a client of your own (repeatable)
     #[arg(long, value_name = "FILE")]
     client_file: Vec<PathBuf>,
+    /// First build the container image in which clients are launched where the sandbox cannot run
+    #[arg(long)]
+    build_image: bool,
+    /// The Linux build of whichwins to put in that image [default: the one that came with this copy]
+    #[arg(long, value_name = "FILE", requires = "build_image")]
+    linux_build: Option<PathBuf>,
+}
+
+/// The machine that launches clients: this one, or the runner.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Machine {
+    report: String,
+    is_ready: bool,
+    /// The folders of the pinned releases that its cache holds.
+    pins: Vec<String>,
 }
 
 fn line(state: &str, subject: &str, detail: &str) -> String {
@@ -25,13 +44,56 @@ fn line(state: &str, subject: &str, detail: &str) -> String {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (clients, cache, sandbox) = (Clients::load(&args.client_file)?, Cache::find()?, Sandbox::find());
-    let npm = which::which("npm");
-    let mut report = match &sandbox {
-        Ok(sandbox) => line("ok", "sandbox", sandbox.version()),
+    let clients = Clients::load(&args.client_file)?;
+    let (mut report, mut sandbox) = (String::new(), Sandbox::find());
+    if args.build_image {
+        let is_named = remote::chosen().is_some_and(|remote| !remote.is_image());
+        ensure!(!is_named, "--build-image is for a machine with no runner: drop --runner or {}", remote::VARIABLE);
+        Image::build(args.linux_build.as_deref())?;
+        // The new image is examined even where it is not needed.
+        sandbox = Ok(Sandbox::Remote(remote::choose_image()));
+    } else if let Err(error) = &sandbox
+        && Image::find().is_ok()
+    {
+        let cause = format!("not on this machine: {error:#}");
+        report += &line("-", "sandbox", cause.lines().next().unwrap_or_default());
+        sandbox = Ok(Sandbox::Remote(remote::choose_image()));
+    }
+    let machine = match &sandbox {
+        Ok(Sandbox::Remote(remote)) => examine_runner(remote),
+        _ => examine(&sandbox)?,
+    };
+    report += &machine.report;
+    if let (Err(_), Err(missing)) = (&sandbox, Image::find()) {
+        report += &line("-", "runner", &format!("in place of the sandbox, {missing:#}"));
+    }
+    report.extend(clients.all().map(|client| describe(client, sandbox.as_ref().ok(), &machine)));
+    print(&report)?;
+    Ok(if machine.is_ready { Status::Done } else { Status::Failed })
+}
+
+fn examine_runner(remote: &Remote) -> Machine {
+    let examine = || {
+        let (greeting, machine) = (remote.greeting()?, remote.call::<Machine>(Request::Examine)?);
+        let about =
+            format!("{}\n{}, {} cores. There:", shell_words(remote.words()?), greeting.platform, greeting.cores);
+        let report = format!("{}{}\n", line("ok", "runner", &about), last_lines(&machine.report, 100));
+        anyhow::Ok(Machine { report, ..machine })
+    };
+    examine().unwrap_or_else(|error| Machine {
+        report: line("missing", "runner", &format!("{error:#}")),
+        ..Machine::default()
+    })
+}
+
+pub(super) fn examine(sandbox: &Result<Sandbox>) -> Result<Machine> {
+    let (cache, npm) = (Cache::find()?, which::which("npm"));
+    let local = sandbox.as_ref().map(Sandbox::local);
+    let mut report = match local {
+        Ok(local) => local.map(|local| line("ok", "sandbox", local.version())).unwrap_or_default(),
         Err(error) => line("missing", "sandbox", &format!("{error:#}")),
     };
-    if let Some(error) = sandbox.as_ref().ok().and_then(|sandbox| sandbox.check_nesting().err()) {
+    if let Some(error) = local.ok().flatten().and_then(|local| local.check_nesting().err()) {
         report += &line("limited", "sandbox", &format!("{error:#}"));
     }
     report += &match &npm {
@@ -47,29 +109,38 @@ pub fn run(args: Args) -> Result<Status> {
         Err(error) => line("-", "browser", &format!("{error:#}")),
     };
     report += &line("ok", "cache", &cache.root.display().to_string());
-    report.extend(clients.all().map(|client| describe(client, sandbox.as_ref().ok(), &cache)));
-    print(&report)?;
-    Ok(if sandbox.is_ok() && npm.is_ok() { Status::Done } else { Status::Failed })
+    let pins = Pins::get().clients.iter().map(|(id, pin)| format!("{id}-{pin}")).filter(|folder| cache.has(folder));
+    Ok(Machine { report, is_ready: sandbox.is_ok() && npm.is_ok(), pins: pins.collect() })
 }
 
-fn describe(client: &Client, sandbox: Option<&Sandbox>, cache: &Cache) -> String {
+fn describe(client: &Client, sandbox: Option<&Sandbox>, machine: &Machine) -> String {
     let id = &client.id;
-    let pin = Pins::get().clients.get(id).map_or(String::new(), |pin| match cache.has(&release_folder(client, pin)) {
+    let is_cached = |pin| machine.pins.contains(&release_folder(client, pin));
+    let pin = Pins::get().clients.get(id).map_or(String::new(), |pin| match is_cached(pin) {
         true => format!("; the pin, {pin}, is in the cache"),
         false => format!("; `observe {id}@pinned` fetches {pin}"),
     });
     if client.is_editor() {
         return line("-", id, &format!("only run as a fetched release{pin}"));
     }
+    let has_runner = matches!(sandbox, Some(Sandbox::Remote(_)));
+    if has_runner && !is_fetched_for_runner(client) {
+        return line("-", id, &format!("{} is looked for on the runner{pin}", client.executable));
+    }
     let Ok(path) = which::which(&client.executable) else {
         return line("-", id, &format!("not on PATH{pin}"));
     };
     let path = path.display();
-    match sandbox.map(|sandbox| Install::on_path(client, sandbox)) {
-        Some(Ok(install)) => {
+    let found = sandbox.map(|sandbox| match sandbox {
+        Sandbox::Remote(_) => installed_release::find(client).map(|installed| installed.to_string()),
+        Sandbox::Local(_) => Install::on_path(client, sandbox).map(|install| {
             let update = install.self_update().map(|update| format!(", which has updated itself to {update}"));
-            line("ok", id, &format!("{} at {path}{}{pin}", install.version, update.unwrap_or_default()))
-        }
+            format!("{} at {path}{}", install.version, update.unwrap_or_default())
+        }),
+    });
+    match found {
+        Some(Ok(found)) => line("ok", id, &format!("{found}{pin}")),
+        Some(Err(error)) if has_runner => line("found", id, &format!("{path}: {error:#}")),
         Some(Err(error)) => line("broken", id, &format!("{path}: {error:#}")),
         None => line("found", id, &format!("{path}; its version is only asked inside the sandbox")),
     }

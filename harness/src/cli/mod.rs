@@ -15,6 +15,7 @@ mod rejudge;
 mod release_runner;
 mod run;
 mod run_report;
+mod runner_option;
 mod show;
 mod sweep;
 mod verify;
@@ -22,7 +23,9 @@ mod verify;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+pub use runner_option::carry_out;
 
 use crate::spec::catalogue::Catalogue;
 use crate::spec::scenario::Scenario;
@@ -101,8 +104,10 @@ fn dispatch(command: Command, catalogue: &Catalogue) -> Result<Status> {
 
 pub fn run(catalogue: &Catalogue) -> Result<ExitCode> {
     let name = std::ffi::OsString::from(catalogue.program());
-    let cli = Cli::parse_from(std::iter::once(name).chain(std::env::args_os().skip(1)));
-    let status = dispatch(cli.command, catalogue);
+    let command = Cli::command().mut_subcommands(runner_option::add_to);
+    let matches = command.get_matches_from(std::iter::once(name).chain(std::env::args_os().skip(1)));
+    matches.subcommand().map_or(Ok(()), |(_, given)| runner_option::apply(given))?;
+    let status = crate::runner::remote::finish(dispatch(Cli::from_arg_matches(&matches)?.command, catalogue));
     crate::base::progress::clear();
     crate::base::interrupt::finish();
     Ok(ExitCode::from(status? as u8))

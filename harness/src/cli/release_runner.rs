@@ -82,6 +82,7 @@ impl<'a> ReleaseRunner<'a> {
             save(&self.store, &mut results, scenarios())?;
         }
         crate::base::interrupt::finish();
+        runner::remote::check()?;
         let report = RunReport { results: vec![(self.target(&install.version), results)], all_conclusive };
         report.report_failures(self.catalogue, self.selection);
         Ok(report)

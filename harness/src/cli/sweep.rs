@@ -15,8 +15,8 @@ use super::options::{self, Format, Launching, Selection};
 use super::places;
 use super::release_runner::ReleaseRunner;
 use crate::base::text::count;
+use crate::runner::install::Install;
 use crate::runner::install::releases::{self, Release};
-use crate::runner::install::{Install, npm};
 use crate::spec::catalogue::Catalogue;
 use crate::spec::client::Client;
 use crate::store::snapshot::Store;
@@ -99,7 +99,7 @@ fn jobs(args: &Args, release_runner: &ReleaseRunner, store: &Store) -> Result<Ve
     let since = args.since.clone().or_else(|| store.versions(id).pop().map(Bound::Version));
     let since = since.with_context(|| format!("no snapshot of {id} is stored: say where to start with --since"))?;
     // A version above the `latest` tag was withdrawn or is not out yet, and must not head the table.
-    let until = args.until.clone().or_else(|| npm::latest(releases::package(client).ok()?).ok().map(Bound::Version));
+    let until = args.until.clone().or_else(|| releases::latest(client).ok().map(Bound::Version));
     let mut jobs = Vec::new();
     for release in releases::stable(client)? {
         let too_new = until.as_ref().map(|until| until.place(&release)).transpose()?.is_some_and(|place| place.is_gt());

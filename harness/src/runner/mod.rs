@@ -10,6 +10,7 @@ mod pool;
 mod positive_controls;
 #[cfg(target_os = "linux")]
 pub mod probe;
+pub mod remote;
 pub mod sandbox;
 #[cfg(target_os = "linux")]
 pub mod standin;

@@ -1,13 +1,14 @@
 //! Limits how many launches run at a time, and counts them.
 
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
 use std::vec;
 
 use super::Tally;
 
 pub struct Pool {
+    jobs: Option<usize>,
     /// Launches at a time, and how many of them may be of the kind that keeps a core busy.
-    limit: Count,
+    limit: OnceLock<Count>,
     running: Mutex<Count>,
     freed: Condvar,
     tally: Mutex<Tally>,
@@ -25,19 +26,27 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Pool {
     pub fn cores() -> usize {
-        std::thread::available_parallelism().map_or(1, usize::from)
+        super::sandbox::cores()
+    }
+
+    pub fn new(jobs: Option<usize>) -> Self {
+        Self { jobs, limit: OnceLock::new(), running: Mutex::default(), freed: Condvar::new(), tally: Mutex::default() }
+    }
+
+    /// It is worked out at the first launch, because asking a runner for its cores starts that runner.
+    fn limit(&self) -> &Count {
+        self.limit.get_or_init(|| Self::limit_for(self.jobs))
     }
 
     /// With no number of `jobs`, one launch runs on each core, beside one that mostly waits. A starved client
     /// gives up on a server, which would look like an answer, so two a core is the most that can be asked for.
-    pub fn new(jobs: Option<usize>) -> Self {
+    fn limit_for(jobs: Option<usize>) -> Count {
         let most = 2 * Self::cores();
         let all = jobs.map_or(most, |jobs| jobs.clamp(1, most));
         if jobs.is_some_and(|jobs| jobs > most) {
             crate::note!("running {most} launches at a time: more would starve the clients");
         }
-        let limit = Count { all, busy: if jobs.is_some() { all } else { Self::cores() } };
-        Self { limit, running: Mutex::default(), freed: Condvar::new(), tally: Mutex::default() }
+        Count { all, busy: if jobs.is_some() { all } else { Self::cores() } }
     }
 
     pub fn tally(&self) -> Tally {
@@ -73,8 +82,8 @@ impl Pool {
         let (waiting, busy): (Vec<_>, Vec<_>) = items.iter().enumerate().partition(|(_, item)| wait(item));
         let queues = [(waiting, 0), (busy, 1)].map(|(items, busy)| (items.len(), Mutex::new(items.into_iter()), busy));
         std::thread::scope(|scope| {
-            for (length, queue, busy) in &queues {
-                (0..self.limit.busy.min(*length)).for_each(|_| drop(scope.spawn(|| worker(queue, *busy))));
+            for (length, queue, busy) in queues.iter().filter(|(length, ..)| *length > 0) {
+                (0..self.limit().busy.min(*length)).for_each(|_| drop(scope.spawn(|| worker(queue, *busy))));
             }
         });
         let mut done = std::mem::take(&mut *lock(&done));
@@ -84,7 +93,7 @@ impl Pool {
 
     /// Does `work` once there is a place for it. It takes `busy` cores: one or none.
     fn in_turn<R>(&self, busy: usize, work: impl FnOnce() -> R) -> R {
-        let full = |now: &mut Count| now.all == self.limit.all || now.busy + busy > self.limit.busy;
+        let full = |now: &mut Count| now.all == self.limit().all || now.busy + busy > self.limit().busy;
         let mut now = self.freed.wait_while(lock(&self.running), full).expect("the lock is never poisoned");
         *now = Count { all: now.all + 1, busy: now.busy + busy };
         drop(now);

@@ -14,7 +14,7 @@ use crate::common::json_lines;
 use crate::fake::{Behaviour, Fake, Fault, SCOPES, WHICHWINS, contest, ends, says};
 
 /// The command lines of the processes that run this fake's own copy of the program.
-fn running(fake: &Fake) -> Vec<String> {
+pub fn running(fake: &Fake) -> Vec<String> {
     let identity = |path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
     let program = identity(fake.path("node_modules/fake/fake"));
     let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
@@ -23,7 +23,7 @@ fn running(fake: &Fake) -> Vec<String> {
 }
 
 #[track_caller]
-fn wait_until(holds: impl Fn() -> bool) {
+pub fn wait_until(holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(40), "it never happened");

@@ -27,10 +27,10 @@ const OLD: [&str; 3] = ["local", "project", "user"];
 const NEW: [&str; 3] = ["local", "user", "project"];
 
 /// The fake client with releases `1.0.0` and up, ten a month. One that is `None` cannot be fetched.
-struct Registry(Fake);
+pub struct Registry(pub Fake);
 
 impl Registry {
-    fn new(count: usize, behaviour: impl Fn(usize) -> Option<Behaviour>) -> Self {
+    pub fn new(count: usize, behaviour: impl Fn(usize) -> Option<Behaviour>) -> Self {
         let (fake, mut times) = (Fake::new(&Behaviour::default()), serde_json::Map::new());
         for patch in 0..count {
             let version = format!("1.0.{patch}");
@@ -50,7 +50,7 @@ impl Registry {
         Self(fake)
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.0.command(args);
         command.env("PATH", format!("{}:{}", self.0.path("registry/bin").display(), std::env::var("PATH").unwrap()));
         command

@@ -29,6 +29,8 @@ mod places;
 #[cfg(target_os = "linux")]
 mod rejudging;
 #[cfg(target_os = "linux")]
+mod runner;
+#[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(target_os = "linux")]
 mod scenarios;

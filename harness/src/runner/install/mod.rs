@@ -3,10 +3,12 @@
 
 pub mod cache;
 mod fetch;
+pub mod installed_release;
 mod inventory;
 mod locate;
 pub mod node;
 pub mod npm;
+mod on_runner;
 mod platform;
 pub mod releases;
 mod shim;
@@ -24,6 +26,7 @@ use self::cache::{Cache, Lease};
 use self::locate::Location;
 pub use self::locate::mountable;
 use self::node::Node;
+pub use self::on_runner::is_fetched_for_runner;
 use crate::base::template::Vars;
 use crate::base::{sandbox_paths, text};
 use crate::judge::evidence::Exit;
@@ -42,7 +45,7 @@ pub struct Install<'a> {
     pub released: Option<String>,
     pub program: Program,
     /// They keep the cache folders that the program uses from being removed.
-    leases: Vec<Lease>,
+    pub(super) leases: Vec<Lease>,
 }
 
 /// The name of a release's folder in the cache.
@@ -53,6 +56,19 @@ pub fn release_folder(client: &Client, version: &Version) -> String {
 impl<'a> Install<'a> {
     /// Finds or fetches the target, and asks it, inside the sandbox, for its version.
     pub fn prepare(target: &Target<'a>, sandbox: &Sandbox) -> Result<Self> {
+        let mut install = Self::on_demand(target, sandbox)?;
+        if let Some(release) = &install.program.on_runner {
+            install.released = release.prepare()?.released.clone();
+        }
+        Ok(install)
+    }
+
+    /// The same, but a runner is left alone until the first launch if the version is known without it. Then
+    /// `released` is not known, and a release that cannot be fetched makes each launch fail.
+    pub fn on_demand(target: &Target<'a>, sandbox: &Sandbox) -> Result<Self> {
+        if let Sandbox::Remote(remote) = sandbox {
+            return on_runner::install(target, remote);
+        }
         let client = target.client;
         match &target.wanted {
             Wanted::Exactly(version) => Self::fetched(client, version, sandbox),
@@ -86,7 +102,7 @@ impl<'a> Install<'a> {
 
     /// The newer release that this installed copy has downloaded, and that the user therefore runs.
     pub fn self_update(&self) -> Option<Version> {
-        updates::newest(self.client, |name| std::env::var_os(name)).filter(|update| *update > self.version)
+        updates::newer_than(self.client, &self.version)
     }
 
     fn fetched(client: &'a Client, version: &Version, sandbox: &Sandbox) -> Result<Self> {

@@ -113,6 +113,6 @@ pub fn manifest(package: &Path) -> Result<Value> {
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
-    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+    let read = || anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
     read().with_context(|| format!("cannot read {}", path.display()))
 }

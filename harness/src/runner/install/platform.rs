@@ -23,10 +23,17 @@ pub(super) fn vars() -> Vars {
 }
 
 fn vars_for(musl: bool, lacks_avx2: bool) -> Vars {
+    // Elsewhere, these only serve to find the updates that an installed copy has downloaded.
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        "windows" => "win32",
+        _ if musl => "linuxmusl",
+        _ => "linux",
+    };
     Vars::common()
         .with("arch", arch())
         .with("machine", std::env::consts::ARCH)
-        .with("linux", if musl { "linuxmusl" } else { "linux" })
+        .with("linux", system)
         .with("musl", if musl { "-musl" } else { "" })
         .with("baseline", if lacks_avx2 { "-baseline" } else { "" })
 }

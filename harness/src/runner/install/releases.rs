@@ -10,6 +10,7 @@ use semver::Version;
 use serde_json::Value;
 
 use super::npm;
+use crate::runner::remote;
 use crate::spec::client::Client;
 
 /// The file in a cached release's folder that holds its date. It is empty if the registry has none.
@@ -39,7 +40,18 @@ pub fn package(client: &Client) -> Result<&str> {
 /// The day (UTC, as `2026-01-31`) on which each release was published, from one call to the registry.
 /// Previews and withdrawn releases are included. A release whose date the registry does not keep is not.
 pub fn dates(client: &Client) -> Result<BTreeMap<Version, String>> {
+    if let Some(remote) = remote::chosen() {
+        return remote.release_dates(client);
+    }
     Ok(parse_dates(&npm::view(package(client)?, "time")?))
+}
+
+/// The release that the registry calls the latest.
+pub fn latest(client: &Client) -> Result<Version> {
+    if let Some(remote) = remote::chosen() {
+        return remote.latest_release(client);
+    }
+    npm::latest(package(client)?)
 }
 
 /// The date of the release that is cached in `folder`. The registry is only asked until it has answered once.
@@ -105,6 +117,9 @@ fn cutoff(settings: &Value, package: &str, now: Timestamp) -> Option<Timestamp> 
 
 /// The stable releases, oldest first. There is at least one.
 pub fn stable(client: &Client) -> Result<Vec<Release>> {
+    if let Some(remote) = remote::chosen() {
+        return remote.stable_releases(client);
+    }
     let package = package(client)?;
     let releases = parse(&npm::view(package, "versions")?, &dates(client).unwrap_or_default());
     ensure!(!releases.is_empty(), "the registry lists no stable release of {package}");

@@ -20,18 +20,24 @@ const MAX_STEPS: usize = 8;
 pub(super) fn resolve(client: &Client) -> Result<(PathBuf, PathBuf)> {
     let name = &client.executable;
     let command = which::which(name).ok().with_context(|| format!("`{name}` is not on PATH: install it"))?;
-    let mut path = command.clone();
+    follow(client, &command).map(|program| (command, program))
+}
+
+/// The real path of the program that `command` ends up starting.
+pub(super) fn follow(client: &Client, command: &Path) -> Result<PathBuf> {
+    let mut path = command.to_owned();
     for _ in 0..MAX_STEPS {
         let real = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
         let script = Some(head(&real)).filter(|text| text.starts_with("#!")).unwrap_or_default();
         let next = match manager_of(&path, &real, &script) {
             Some(manager) => Some(ask_manager(manager, &path, &real)?),
             None => pnpm_target(&real, &script)
+                .or_else(|| windows_target(&path))
                 .map_or_else(|| wrapper_target(client, &real, &script), |path| Ok(Some(path)))?,
         };
         match next {
             Some(next) => path = next,
-            None => return Ok((command, real)),
+            None => return Ok(real),
         }
     }
     bail!("{} leads through more than {MAX_STEPS} shims or wrapper scripts", command.display())
@@ -70,6 +76,23 @@ fn pnpm_target(path: &Path, script: &str) -> Option<PathBuf> {
     let quoted =
         script.split('"').filter_map(|word| word.strip_prefix("$basedir/")).filter(|word| word.contains(MODULES));
     declared.chain(quoted).map(|target| path.with_file_name(target)).find(|target| target.is_file())
+}
+
+/// The file that a batch file of npm, pnpm or Yarn starts, or the one that the note beside a shim of Scoop names.
+fn windows_target(path: &Path) -> Option<PathBuf> {
+    let script = match path.extension()?.to_ascii_lowercase().to_str()? {
+        "cmd" | "bat" => head(path),
+        "exe" => return head(&path.with_extension("shim")).lines().find_map(scoop_target),
+        _ => return None,
+    };
+    let quoted = script.split('"').filter_map(|word| word.strip_prefix("%dp0%").or(word.strip_prefix("%~dp0")));
+    let targets = quoted.filter(|word| word.contains(MODULES));
+    let beside = |target: &str| target.split('\\').fold(path.with_file_name(""), |path, name| path.join(name));
+    targets.map(beside).find(|target| target.is_file())
+}
+
+fn scoop_target(line: &str) -> Option<PathBuf> {
+    Some(line.trim_start_matches('\u{feff}').strip_prefix("path = ")?.trim().trim_matches('"').into())
 }
 
 /// The program behind a wrapper script. `None` means that the script itself is run, inside the sandbox.

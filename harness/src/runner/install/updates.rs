@@ -8,8 +8,16 @@ use semver::Version;
 use super::platform;
 use crate::spec::client::Client;
 
-/// The newest one. Only the names of files are read. `variable` gives the user's environment.
-pub(super) fn newest(client: &Client, variable: impl Fn(&str) -> Option<OsString>) -> Option<Version> {
+/// The newest one, if it is newer than the `installed` version.
+pub(super) fn newer_than(client: &Client, installed: &Version) -> Option<Version> {
+    // Windows has no `HOME`.
+    let variable =
+        |name: &str| if name == "HOME" { std::env::home_dir().map(Into::into) } else { std::env::var_os(name) };
+    newest(client, variable).filter(|update| update > installed)
+}
+
+/// Only the names of files are read. `variable` gives the user's environment.
+fn newest(client: &Client, variable: impl Fn(&str) -> Option<OsString>) -> Option<Version> {
     let updates = client.installed.updates.as_ref()?;
     if updates.unless.iter().any(|(name, value)| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value))) {
         return None;

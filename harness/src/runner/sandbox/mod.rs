@@ -6,12 +6,20 @@ mod linux;
 mod unsupported;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
+
 #[cfg(target_os = "linux")]
-pub use linux::{Sandbox, attach, install_packages, measure, rest, supervise};
+pub use linux::{LocalSandbox, attach, install_packages, measure, rest, supervise};
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{Sandbox, attach, install_packages, measure, rest, supervise};
+pub use unsupported::{LocalSandbox, attach, install_packages, measure, rest, supervise};
+
+use super::remote::image::{Engine, Image};
+use super::remote::{self, Remote, RemoteRelease};
+use crate::judge::evidence::Evidence;
+use crate::layout::Layout;
 
 /// The hidden first argument with which this program is the supervisor inside a sandbox.
 pub const SUPERVISOR: &str = "__supervise";
@@ -19,6 +27,59 @@ pub const SUPERVISOR: &str = "__supervise";
 pub const PROBE: &str = "__probe";
 /// The hidden first argument with which this program hands its terminal to the client.
 pub const ATTACH: &str = "__attach";
+
+/// Where clients are launched.
+pub enum Sandbox {
+    Local(LocalSandbox),
+    /// The sandbox of a runner.
+    Remote(&'static Remote),
+}
+
+impl Sandbox {
+    /// The runner that the user has named, else this machine's sandbox, else our container image.
+    /// What is missing is installed or offered. No runner is started yet.
+    pub fn set_up() -> Result<Self> {
+        let container = || Self::Remote(remote::choose_image());
+        if remote::chosen().is_some() || Image::find().is_ok() {
+            return Ok(Self::find().unwrap_or_else(|_| container()));
+        }
+        Self::set_up_here().or_else(|error| match Image::find_or_offer() {
+            Ok(_) => Ok(container()),
+            Err(_) if Engine::find().is_none() => Err(error),
+            Err(missing) => Err(anyhow!("{error:#}\nIn place of the sandbox, {missing:#}")),
+        })
+    }
+
+    /// This machine's sandbox, whatever runner there is.
+    pub fn set_up_here() -> Result<Self> {
+        LocalSandbox::set_up().map(Self::Local)
+    }
+
+    /// The runner that has been chosen, else this machine's sandbox as it is.
+    pub fn find() -> Result<Self> {
+        remote::chosen().map_or_else(|| LocalSandbox::find().map(Self::Local), |remote| Ok(Self::Remote(remote)))
+    }
+
+    pub fn local(&self) -> Option<&LocalSandbox> {
+        if let Self::Local(local) = self { Some(local) } else { None }
+    }
+
+    /// Lays out `layout` in a new sandbox and runs `program` there. Nothing outlives the call.
+    pub fn launch(&self, program: &Program, layout: &Layout, time_limit: Duration) -> Evidence {
+        match self {
+            Self::Local(local) => local.launch(program, layout, time_limit),
+            Self::Remote(remote) => remote.launch(program, layout, time_limit),
+        }
+    }
+}
+
+/// The cores of the machine that launches. Asking starts the runner, if there is one.
+pub fn cores() -> usize {
+    match remote::chosen() {
+        Some(remote) => remote.greeting().map_or(1, |greeting| greeting.cores),
+        None => std::thread::available_parallelism().map_or(1, usize::from),
+    }
+}
 
 /// A client as the sandbox sees it.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +96,9 @@ pub struct Program {
     pub root: bool,
     /// A folder that this launch may fill, to appear as `{{ cache }}`.
     pub cache_to_fill: Option<PathBuf>,
+    /// With a runner, which alone knows the fields above: the release to launch. `command` then goes in front of
+    /// the release's own command line.
+    pub on_runner: Option<Arc<RemoteRelease>>,
 }
 
 /// The time and memory that whichwins itself used for some work, without the clients'.

@@ -1,4 +1,4 @@
-//! Other systems can read the table, but not run a client.
+//! Other systems have no sandbox of their own. They launch clients through a runner.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -9,12 +9,12 @@ use super::{Program, Usage};
 use crate::judge::evidence::Evidence;
 use crate::layout::Layout;
 
-const LINUX_ONLY: &str = "clients can only be run on Linux: use a Linux VM or container";
+const LINUX_ONLY: &str = "this only works on Linux";
 
 /// No value of this type exists on other systems.
-pub enum Sandbox {}
+pub enum LocalSandbox {}
 
-impl Sandbox {
+impl LocalSandbox {
     pub fn set_up() -> Result<Self> {
         bail!(LINUX_ONLY)
     }

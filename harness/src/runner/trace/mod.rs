@@ -11,7 +11,8 @@ use semver::Version;
 
 use self::reduce::{DECOY, Trace};
 use super::install::Install;
-use super::sandbox::{self, Program, TIME_LIMIT};
+use super::remote::protocol::Request;
+use super::sandbox::{self, Program, Sandbox, TIME_LIMIT};
 use super::{Runner, keep};
 use crate::base::sandbox_paths::TreePath;
 use crate::base::{interrupt, text};
@@ -84,7 +85,10 @@ pub fn install_strace() -> Result<()> {
 
 impl<'a> Tracer<'a> {
     pub fn set_up(runner: &'a Runner) -> Result<Self> {
-        install_strace()?;
+        match &runner.sandbox {
+            Sandbox::Local(_) => install_strace()?,
+            Sandbox::Remote(remote) => remote.call(Request::InstallStrace)?,
+        }
         let trial = Program { command: vec!["/bin/true".into()], ..Program::default() };
         let evidence = runner.sandbox.launch(&traced(&trial), &Layout::bare(vec![]), TIME_LIMIT);
         ensure!(

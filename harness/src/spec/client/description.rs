@@ -70,6 +70,9 @@ pub struct Client {
     pub explain: Hints,
     #[serde(default)]
     pub trace: super::TraceNotes,
+    /// The description as it was written, which is what a runner is sent.
+    #[serde(skip)]
+    pub text: String,
 }
 
 fn version_args() -> Vec<String> {
@@ -134,6 +137,9 @@ pub struct Installed {
     /// Commands of this machine that a copy with none of its `neighbours` uses in their place.
     pub borrows: Vec<String>,
     pub updates: Option<Updates>,
+    /// Finds the version in the bytes of a single-file program, as its first group. It is used with a runner, when
+    /// no package or folder around the program names the version.
+    pub version_in_program: Option<Pattern>,
 }
 
 /// Where an installed copy keeps the newer releases that it downloads and then runs in its own place.

@@ -110,7 +110,7 @@ impl Client {
     }
 
     pub fn parse(input: &Input) -> Result<Self> {
-        let client: Self = input.parse()?;
+        let client = Self { text: input.text.clone(), ..input.parse()? };
         client.check().map_err(|fault| input.error(&fault))?;
         Ok(client)
     }

@@ -37,7 +37,7 @@ pub struct Snapshot {
 
 /// Such as `linux-x86_64`.
 pub fn platform() -> String {
-    format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH)
+    crate::base::platform::name()
 }
 
 impl Snapshot {

@@ -27,7 +27,7 @@ pub(super) const HOST_ETC: &str = "/opt/etc";
 /// How much longer than a launch's time limit we wait for the supervisor.
 const GRACE: Duration = Duration::from_secs(15);
 
-pub struct Sandbox {
+pub struct LocalSandbox {
     bubblewrap: PathBuf,
     version: String,
     /// Bubblewrap cannot limit a folder's size before 0.7, or when it is installed setuid.
@@ -45,7 +45,7 @@ fn missing() -> Vec<&'static str> {
     needed.into_iter().filter(|(_, found)| !found).map(|(package, _)| package).collect()
 }
 
-impl Sandbox {
+impl LocalSandbox {
     /// Like [`Self::find`], but first installs the system packages that are missing.
     pub fn set_up() -> Result<Self> {
         let missing = missing();

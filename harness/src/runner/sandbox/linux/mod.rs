@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use bubblewrap::Sandbox;
+pub use bubblewrap::LocalSandbox;
 pub use packages::install_packages;
 pub use process::rest;
 pub use pty::attach;

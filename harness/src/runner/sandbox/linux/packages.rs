@@ -1,6 +1,5 @@
 //! Installing what the sandbox needs with the system's package manager.
 
-use std::io::IsTerminal;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -38,13 +37,7 @@ pub(super) fn advice(packages: &[&str]) -> Result<String> {
 /// Installs directly as root, after asking at a terminal, and otherwise fails with the line to run.
 pub fn install_packages(packages: &[&str]) -> Result<()> {
     let advice = advice(packages)?;
-    if !is_root() {
-        ensure!(std::io::stdin().is_terminal() && std::io::stderr().is_terminal(), advice);
-        eprint!("{advice}\nRun that now? [y/N] ");
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was installed");
-    }
+    ensure!(is_root() || crate::base::progress::user_agrees(&format!("{advice}\nRun that now?")), advice);
     crate::note!("installing {}", packages.join(" and "));
     // A package manager fails while another is at work, so our own runs take turns.
     let turn = std::fs::File::open("/var/lib")?;
