@@ -17,6 +17,7 @@ use super::release_runner::ReleaseRunner;
 use crate::base::text::count;
 use crate::runner::install::Install;
 use crate::runner::install::releases::{self, Release};
+use crate::runner::trace;
 use crate::spec::catalogue::Catalogue;
 use crate::spec::client::Client;
 use crate::store::snapshot::Store;
@@ -171,6 +172,12 @@ pub fn run(args: Args, catalogue: &Catalogue) -> Result<Status> {
     Ok(Status::Done)
 }
 
+/// Whether a release is stored, and not yet traced in today's way. One that could not be run must not get a snapshot.
+fn lacks_places(store: &Store, install: &Install) -> Result<bool> {
+    let Some(stored) = store.read(&install.client.id, &install.version)? else { return Ok(false) };
+    Ok(stored.places.map(|places| places.digest) != Some(trace::digest(install.client)?))
+}
+
 /// Stores each release as it ends, while the next is fetched. Returns those that are left unfinished.
 fn observe(work: &[(&ReleaseRunner, Job)], args: &Args, store: &Store) -> Result<Vec<String>> {
     let (runner, format) = (&args.launching.runner()?, args.format);
@@ -196,9 +203,8 @@ fn observe(work: &[(&ReleaseRunner, Job)], args: &Args, store: &Store) -> Result
                 continue;
             };
             let report = release_runner.ask(runner, &install, open)?;
-            // A release that could not be run has no snapshot, and must not get one.
-            let is_stored = store.versions(&target.client.id).contains(&release.version);
-            if let Some(found) = places::try_tracing(tracer.as_ref().filter(|_| is_stored), &install) {
+            let needs_trace = tracer.is_some() && lacks_places(store, &install)?;
+            if let Some(found) = places::try_tracing(tracer.as_ref().filter(|_| needs_trace), &install) {
                 places::save(store, &install, found)?;
             }
             crate::base::interrupt::finish();

@@ -195,6 +195,29 @@ fn sweep_takes_a_release_a_month_and_asks_only_what_is_missing() {
 }
 
 #[test]
+fn after_one_new_question_a_sweep_launches_only_that_question_and_its_positive_control() {
+    let registry = Registry::new(1, |_| Some(Behaviour::default()));
+    // Only a sweep of the built-in questions traces places, so the description chooses among those.
+    let launched_into = |folder: &str| {
+        let mut sweep = whichwins();
+        sweep.args(["sweep", "fake", "--since=1.0.0", "--client-file=client.toml", "--snapshots=snapshots"]);
+        sweep.args(["--keep", folder]).current_dir(registry.0.path(""));
+        sweep.env("WHICHWINS_CACHE", registry.0.path("cache")).env("PATH", registry.0.path_with("registry/bin"));
+        sweep.assert().success();
+        let kept = |kind: String| {
+            let names = registry.names_in(&format!("{folder}/fake@1.0.0/{kind}"));
+            if kind == "trace" { kind } else { format!("{kind}/{}", names.join(",")) }
+        };
+        Vec::from_iter(registry.names_in(&format!("{folder}/fake@1.0.0")).into_iter().map(kept))
+    };
+    registry.0.describe("name = \"Fake\"", "name = \"Fake\"\nasks = ['mcp/user-vs-project']");
+    assert_eq!(launched_into("first"), ["control/mcp-headless", "mcp/user-vs-project", "trace"]);
+    registry.0.describe("asks = [", "asks = ['mcp/every-scope', ");
+    assert_eq!(launched_into("second"), ["control/mcp-headless", "mcp/every-scope"]);
+    assert!(launched_into("third").is_empty());
+}
+
+#[test]
 fn sweeps_that_are_killed_or_run_at_once_in_a_full_cache_store_what_one_clean_sweep_does() {
     let [clean, troubled] = [(); 2].map(|()| Registry::new(6, |_| Some(Behaviour::default())));
     let sweep = |registry: &Registry| {

@@ -72,7 +72,7 @@ fn layouts(client: &Client, version: &Version) -> Result<Vec<Layout>> {
 }
 
 /// Of the rules and the launches. Set-up that is only for old releases is left out.
-fn digest(client: &Client) -> Result<String> {
+pub fn digest(client: &Client) -> Result<String> {
     let launch = |layout: Layout| (layout.tree.files, layout.tree.folders, layout.env, layout.before, layout.args);
     let launches: Vec<_> = layouts(client, &NEWEST)?.into_iter().map(launch).collect();
     Ok(text::digest(&(METHOD, launches)))
