@@ -9,6 +9,7 @@ fn the_benchmark_counts_launches_and_stores_nothing() {
     fake.scenario("instructions/two", &contest(&["user", "project"]).replace("'mcp'", "'instructions'"));
     let (report, _) = ends(&mut fake.command(&["bench", "--skip=commands"]), 0);
     says(&report, &["fake 1.0.0", "2 MCP", "all 3", "×", "no other with", "no name to vary", "explain", "30 servers"]);
+    says(&report, &["1 new", "sweep"]);
     assert!(!fake.path("snapshots").exists());
 
     fake.behave(&Behaviour::faulty(Fault::Crash));
@@ -26,5 +27,8 @@ fn the_benchmark_fails_where_sharing_changes_an_answer() {
 fn the_benchmark_times_the_commands_that_run_no_client() {
     let fake = Fake::new(&Behaviour::default());
     fake.observe(&[]);
-    says(&ends(&mut fake.command(&["bench", "--skip=clients"]), 0).0, &["--help", " ms"]);
+    says(
+        &ends(&mut fake.command(&["bench", "--skip=clients"]), 0).0,
+        &["--help", "show mcp/two", "rejudge", " ms", "×"],
+    );
 }

@@ -1,9 +1,10 @@
-//! The default `observe` against `--isolated --jobs 1`, on one client.
+//! On one client: the launches of `verify` and `observe` against `--isolated --jobs 1`, and against one new question.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::timing::ratio;
 use crate::base::text::count;
 use crate::cli::Status;
 use crate::cli::options::{Launching, print};
@@ -96,6 +97,10 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
 
     let usual = Launching::default().options();
     let all = format!("all {}", plans.len());
+    let launched = Vec::from_iter(plans.iter().filter(|plan| !plan.members.is_empty()));
+    // A sweep asks a stored release only the questions that are new to it.
+    let new_question = launched.get(launched.len() / 2).map(|plan| std::slice::from_ref(*plan));
+    let new_question = new_question.map(|plans| ask(usual.clone(), &install, plans)).transpose()?;
     let (mcp, rest): (Vec<_>, Vec<_>) = plans.into_iter().partition(|plan| plan.scenario.mechanism == Mechanism::Mcp);
     let (mut status, mut rows) = (Status::Done, Vec::new());
     for (questions, plans) in [(format!("{} MCP", mcp.len()), mcp), (all, rest)] {
@@ -107,10 +112,14 @@ pub(super) fn compare(target: &Target, scenarios: &[Scenario]) -> Result<Status>
         status = status.max(check(&default.0, &isolated.0));
         costs[0].add(&default.1);
         costs[1].add(&isolated.1);
-        let ratio = format!("{:.1}×", costs[1].time.div_duration_f64(costs[0].time));
+        let ratio = ratio(costs[1].time, costs[0].time);
         rows.push([&[questions, "isolated, 1 job".into()][..], &costs[1].cells(), &[String::new()]].concat());
         let method = format!("default, {}", count(Pool::cores(), "core", "cores"));
         rows.push([&[String::new(), method][..], &costs[0].cells(), &[ratio]].concat());
+    }
+    if let Some((_, cost)) = new_question {
+        let ratio = ratio(costs[1].time, cost.time);
+        rows.push([&["1 new".into(), "sweep".into()][..], &cost.cells(), &[ratio]].concat());
     }
     let table = table::render(&HEADER.map(String::from), rows, &[]);
     let profile = table::render(&PROFILE_HEADER.map(String::from), profile(&costs[0].tally), &[]);

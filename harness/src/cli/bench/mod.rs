@@ -11,7 +11,7 @@ use super::Status;
 use super::options::{self, Selection};
 use crate::spec::catalogue::Catalogue;
 
-/// Time `observe` against one launch at a time, and the other commands
+/// Time `verify` and `observe` against one launch at a time, and the other commands
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -16,8 +16,22 @@ pub(super) fn write(path: &Path, text: &str) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
 }
 
-/// The median of `runs` in `folder`, from the start of the process to its end, as a table's cell.
+/// [`median_time`] as a table's cell.
 pub(super) fn median(runs: usize, folder: &Path, words: &[String], selection: &Selection) -> Result<String> {
+    median_time(runs, folder, words, selection).map(milliseconds)
+}
+
+pub(super) fn milliseconds(time: Duration) -> String {
+    format!("{} ms", time.as_millis())
+}
+
+/// How many times `longer` is `shorter`, as a table's cell.
+pub(super) fn ratio(longer: Duration, shorter: Duration) -> String {
+    format!("{:.1}×", longer.div_duration_f64(shorter))
+}
+
+/// The median of `runs` in `folder`, from the start of the process to its end.
+pub(super) fn median_time(runs: usize, folder: &Path, words: &[String], selection: &Selection) -> Result<Duration> {
     let mut command = Command::new(std::env::current_exe()?);
     command.current_dir(folder).args(words).env_remove("GITHUB_STEP_SUMMARY");
     for file in &selection.client_file {
@@ -32,5 +46,5 @@ pub(super) fn median(runs: usize, folder: &Path, words: &[String], selection: &S
         ensure!(done, "`{}` failed:\n{}", text::shell_words(words), said());
     }
     times.sort();
-    Ok(format!("{} ms", times[runs / 2].as_millis()))
+    Ok(times[runs / 2])
 }
