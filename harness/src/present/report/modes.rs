@@ -1,6 +1,6 @@
 //! Where a headless run, the terminal and the client's own listing disagree about one layout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Version;
 
@@ -38,10 +38,15 @@ type Groups<'a> = BTreeMap<&'a str, (&'a str, Way)>;
 fn groups<'a>(scenarios: impl IntoIterator<Item = &'a Scenario>) -> Groups<'a> {
     let mut scenarios = Vec::from_iter(scenarios);
     scenarios.sort_by_key(|scenario| (Way::of(scenario), &scenario.id));
+    // Most scenarios have no twin, which their candidates' names tell sooner than their whole layouts do.
+    let outline = |scenario: &'a Scenario| (scenario.mechanism, Vec::from_iter(scenario.candidates.keys()));
+    let in_other_ways = scenarios.iter().copied().filter(|scenario| Way::of(scenario) != Way::Headless);
+    let outlines = BTreeSet::from_iter(in_other_ways.map(outline));
     let (mut groups, mut by_layout) = (Groups::new(), BTreeMap::new());
     for scenario in scenarios {
         let own = (scenario.id.as_str(), Way::of(scenario));
-        let first = *by_layout.entry(scenario.layout_in_any_mode().to_string()).or_insert(own);
+        let layout = outlines.contains(&outline(scenario)).then(|| scenario.layout_in_any_mode().to_string());
+        let first = layout.map_or(own, |layout| *by_layout.entry(layout).or_insert(own));
         let twin = scenario.twin_of.as_deref().unwrap_or(if first.1 < own.1 { first.0 } else { own.0 });
         groups.insert(own.0, (groups.get(twin).map_or(twin, |(group, _)| group), own.1));
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::analyzer::Analyzer;
 use super::document::Document;
+use super::words::split;
 use crate::spec::scenario::Mode;
 
 /// How much a term counts in each field. In the wording of a question of average length, it counts 1.
@@ -32,19 +33,17 @@ pub struct Posting(pub usize, pub u32, pub bool);
 #[derive(Clone, Copy)]
 enum Reading {
     Prose,
-    /// Prose without its pairs of words, which would make the index much larger for little gain.
-    Words,
     Name,
     Parts,
     Id,
 }
 
-/// Numbers the terms, and analyzes each distinct text once, because most places and keys are in many questions.
+/// Numbers the terms, and analyzes each distinct text once, because most words, places and keys are in many questions.
 struct Terms<'a> {
     analyzer: &'a mut Analyzer,
     numbers: IndexSet<String>,
     /// For each way of reading.
-    analyzed: [HashMap<&'a str, Vec<usize>>; 5],
+    analyzed: [HashMap<&'a str, Vec<usize>>; 4],
 }
 
 impl<'a> Terms<'a> {
@@ -52,7 +51,6 @@ impl<'a> Terms<'a> {
         self.analyzed[reading as usize].entry(text).or_insert_with(|| {
             let terms = match reading {
                 Reading::Prose => self.analyzer.prose(text),
-                Reading::Words => self.analyzer.prose(text).into_iter().filter(|term| !term.contains(' ')).collect(),
                 Reading::Name => self.analyzer.place(text),
                 Reading::Parts => self.analyzer.parts_of(text),
                 Reading::Id => self.analyzer.id(text),
@@ -96,7 +94,8 @@ pub fn postings(documents: &[Document], analyzer: &mut Analyzer) -> HashMap<Stri
             (&document.keys, Reading::Name, KEY, false),
             (&document.keys, Reading::Parts, PART_OF_KEY, false),
             (&document.powers, Reading::Prose, REPO_POWER, false),
-            (&document.answers, Reading::Words, ANSWER, false),
+            // Word by word: pairs of words would make the index much larger for little gain.
+            (&Vec::from_iter(document.answers.iter().copied().flat_map(split)), Reading::Prose, ANSWER, false),
             // However it is worded, the overview of a mechanism is about the order of its scopes.
             (&Vec::from_iter(document.overview.then_some("order")), Reading::Name, 1.0, false),
         ];

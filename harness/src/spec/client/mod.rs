@@ -76,7 +76,7 @@ impl Clients {
             .position(|(known, _)| *known == id)
             .with_context(|| format!("unknown client `{id}`: {}", suggest(id, self.ids())))?;
         let parse = || Client::parse(&Input::new(id, BUILT_IN[index].1)).expect("built-in descriptions are tested");
-        Ok(self.built_in[index].get_or_init(parse))
+        Ok(self.built_in[index].get_or_init(|| pattern::with_valid_patterns(parse)))
     }
 }
 

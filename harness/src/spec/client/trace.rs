@@ -1,6 +1,8 @@
 //! The `trace` table of a description: what is known about the paths that the client tries.
 
-use globset::{GlobBuilder, GlobMatcher};
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -30,7 +32,9 @@ pub struct PathNotes(IndexMap<String, Vec<PathPattern>>);
 #[serde(try_from = "String")]
 pub struct PathPattern {
     text: String,
-    glob: GlobMatcher,
+    glob: Glob,
+    /// Compiled when it is first used.
+    matcher: OnceLock<GlobMatcher>,
 }
 
 impl TryFrom<String> for PathPattern {
@@ -42,14 +46,15 @@ impl TryFrom<String> for PathPattern {
         }
         let glob =
             GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
-        glob.map(|glob| Self { text: pattern, glob: glob.compile_matcher() }).map_err(|error| error.to_string())
+        glob.map(|glob| Self { text: pattern, glob, matcher: OnceLock::new() }).map_err(|error| error.to_string())
     }
 }
 
 impl PathPattern {
     pub fn matches(&self, path: &TreePath) -> bool {
         let levels = if self.text.ends_with('/') { 1 } else { usize::MAX };
-        path.ancestors().take(levels).any(|above| self.glob.is_match(above.as_str()))
+        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
+        path.ancestors().take(levels).any(|above| matcher.is_match(above.as_str()))
     }
 }
 
