@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::Status;
 use super::options::{Launching, print};
 use crate::base::text::printable;
-use crate::judge::evidence::Exit;
+use crate::judge::evidence::{Exit, TIME_HINT};
 use crate::layout::Layout;
 use crate::runner::install::{Install, control_layout, ending};
 use crate::spec::client::{Clients, Target};
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<Status> {
     if !evidence.stderr.trim().is_empty() {
         crate::note!("{}", printable(evidence.stderr.trim_end()));
     }
-    let hint = if evidence.exit == Exit::TimedOut { ": raise --time-limit" } else { "" };
+    let hint = if evidence.exit == Exit::TimedOut { TIME_HINT } else { "" };
     ensure!(evidence.exit == Exit::Code(0), "{} {}{hint}", client.name, ending(&evidence.exit));
     Ok(Status::Done)
 }

@@ -8,6 +8,9 @@ use crate::spec::answer::Record;
 /// What the stand-in model says whenever it has nothing to ask for.
 pub const PLAIN_REPLY: &str = "The stand-in has nothing to add.";
 
+/// What a message adds about a launch that ran out of time.
+pub const TIME_HINT: &str = " (if it is only slow, raise --time-limit)";
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub exit: Exit,
@@ -30,6 +33,10 @@ pub struct Evidence {
     /// The tracer's log, if the launch was traced. The judge never reads it.
     #[serde(default)]
     pub trace: String,
+    /// Under `--keep`, the files that the client created or changed, each with its text unless it is binary or large.
+    /// The judge never reads them.
+    #[serde(default)]
+    pub written: std::collections::BTreeMap<TreePath, Option<String>>,
     /// How long the client's own processes ran.
     pub client_time: std::time::Duration,
 }

@@ -10,7 +10,7 @@ use super::{Failure, request, steps};
 use crate::base::marker::Marker;
 use crate::base::sandbox_paths::TreePath;
 use crate::base::{sandbox_paths, text};
-use crate::judge::evidence::{Evidence, Exit, PLAIN_REPLY, Request};
+use crate::judge::evidence::{Evidence, Exit, PLAIN_REPLY, Request, TIME_HINT};
 use crate::layout::{Layout, Plan};
 use crate::spec::answer::Record;
 use crate::spec::answer::StepResult;
@@ -41,6 +41,8 @@ pub struct Reading {
     pub request: BTreeMap<String, String>,
     /// The client's own report: its settings, and its warnings.
     pub report: Option<(Value, Vec<String>)>,
+    /// The end of the client's output, with its paths and line breaks. It is only ever printed.
+    pub last_words: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -99,15 +101,17 @@ impl Reading {
             stream.lines().filter(telling).collect::<Vec<_>>().join("\n")
         };
         let (stdout, stderr) = (said(&evidence.stdout), said(&evidence.stderr));
-        let fail = |cause: String| Failure { cause, last_words: text::last_lines(&format!("{stdout}\n{stderr}"), 6) };
+        let printed = format!("{stdout}\n{stderr}");
+        let last_words = text::last_lines(&printed, 8);
+        let fail = |cause: String| Failure { cause, last_words: last_words.clone() };
         let code = match &evidence.exit {
             Exit::Code(code) => *code,
             Exit::Stopped => 0,
             Exit::Signal(signal) => return Err(fail(format!("the client was ended by signal {signal}"))),
             Exit::TimedOut if evidence.requests.is_empty() => {
-                return Err(fail("the client ran out of time before it reached the stand-in".into()));
+                return Err(fail(format!("the client ran out of time before it reached the stand-in{TIME_HINT}")));
             }
-            Exit::TimedOut => return Err(fail("the client ran out of time".into())),
+            Exit::TimedOut => return Err(fail(format!("the client ran out of time{TIME_HINT}"))),
             Exit::Broken(cause) => return Err(fail(cause.clone())),
         };
         // A wrapper reports its child's death by a signal so, and a Rust program its panic.
@@ -115,7 +119,7 @@ impl Reading {
             return Err(fail(format!("the client crashed with status {code}")));
         }
 
-        let mut reading = Self { records: evidence.records.clone(), ..Self::default() };
+        let mut reading = Self { records: evidence.records.clone(), last_words: last_words.clone(), ..Self::default() };
         let with_markers =
             |path: &TreePath| (path.clone(), layout.tree.files.get(path).map_or(vec![], |text| Marker::find(text)));
         reading.opened = evidence.opened.as_ref().map(|paths| paths.iter().map(with_markers).collect());
@@ -130,7 +134,6 @@ impl Reading {
                 values.iter().filter_map(warning).collect(),
             ))
         });
-        let printed = format!("{stdout}\n{stderr}");
         let (warning, words) = match (plan.terminal(), plan.listing()) {
             (Some(terminal), _) => (&terminal.warning, &stdout),
             (_, Some(listing)) if listing.warning.is_some() => (&listing.warning, &printed),

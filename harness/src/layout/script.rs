@@ -24,6 +24,9 @@ pub struct Script {
     pub typing: Option<Typing>,
     /// How the client is asked for its own report, once the launch is over.
     pub report: Option<ReportCommand>,
+    /// Bring back the files that the client wrote. This changes nothing that the client sees.
+    #[serde(default)]
+    pub keeps_written: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -162,7 +165,7 @@ impl Plan<'_> {
             awaits_servers: self.scenario.mechanism.is_server(),
             screens: Some(terminal.screens.clone()),
         });
-        Script { turns, side_request: self.client.output.side_request.clone(), typing, report: None }
+        Script { turns, side_request: self.client.output.side_request.clone(), typing, ..Script::default() }
     }
 
     /// A headless run gives the account service only a moment, and would then go on without its servers.

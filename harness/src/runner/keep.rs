@@ -37,6 +37,13 @@ pub(super) fn name(plan: &Plan, trial: &Trial) -> String {
     format!("{}/{name}", plan.scenario.id)
 }
 
+/// The same launch, which also brings back what the client writes.
+pub(super) fn with_written_files(layout: &Layout) -> Layout {
+    let mut layout = layout.clone();
+    layout.script.keeps_written = true;
+    layout
+}
+
 pub(super) fn write(folder: &Path, layout: &Layout, evidence: &Evidence) -> Result<()> {
     write_files(folder, layout, evidence).with_context(|| format!("cannot keep the evidence in {}", folder.display()))
 }
@@ -53,7 +60,8 @@ fn write_files(folder: &Path, layout: &Layout, evidence: &Evidence) -> Result<()
     let summary = json!({
         "cwd": layout.cwd, "before": layout.before, "args": layout.args, "env": layout.env, "links": layout.tree.links,
         "exit": evidence.exit, "dialog": evidence.dialog, "records": evidence.records, "turns": evidence.turns,
-        "opened": evidence.opened, "report": evidence.report,
+        "opened": evidence.opened, "report": evidence.report, "seconds": evidence.client_time.as_secs_f64(),
+        "written": Vec::from_iter(evidence.written.keys()),
     });
     put(SUMMARY, &format!("{summary:#}\n"))?;
     put("stdout.txt", &evidence.stdout)?;
@@ -64,6 +72,9 @@ fn write_files(folder: &Path, layout: &Layout, evidence: &Evidence) -> Result<()
     for (number, request) in (1..).zip(&evidence.requests) {
         let body = serde_json::from_str::<Value>(&request.body).unwrap_or_else(|_| request.body.as_str().into());
         put(&format!("request-{number}.json"), &format!("{:#}\n", json!({"path": request.path, "body": body})))?;
+    }
+    for (path, text) in evidence.written.iter().filter_map(|(path, text)| Some((path, text.as_ref()?))) {
+        put(&format!("written/{path}"), text)?;
     }
     layout.tree.files.iter().try_for_each(|(path, text)| put(&format!("tree/{path}"), text))?;
     Ok(())

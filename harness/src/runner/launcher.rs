@@ -105,6 +105,12 @@ impl<'a> Launcher<'a> {
         keys.iter().zip(asks).map(observe).collect()
     }
 
+    /// The end of the client's output in a trial that has been launched, as the client wrote it.
+    pub(super) fn last_words(&self, plan: &Plan, trial: &Trial) -> String {
+        let reading = self.readings.get(&self.key(plan, trial)).and_then(|reading| reading.as_ref().ok());
+        reading.map(|reading| reading.last_words.clone()).unwrap_or_default()
+    }
+
     /// The longest launches come first, so that no core is idle at the end of a round.
     fn arrange<'p>(&self, pending: Vec<Pending<'p>>, grouping: Option<Grouping>) -> Vec<Work<'p>> {
         let (mut members, mut alone) = (Vec::new(), Vec::new());
@@ -171,7 +177,8 @@ impl Runner {
         let go_on = || if interrupt::is_requested() { Err(ours(anyhow!("the run was interrupted"))) } else { Ok(()) };
         go_on()?;
         let started = Instant::now();
-        let evidence = self.sandbox.launch(&install.program, layout, self.options.time_limit);
+        let kept = self.options.keep.as_ref().map(|_| keep::with_written_files(layout));
+        let evidence = self.sandbox.launch(&install.program, kept.as_ref().unwrap_or(layout), self.options.time_limit);
         go_on()?;
         let reading = Reading::of(&evidence, plan, layout);
         self.pool.count(&Tally::of_launch(cause, started.elapsed(), evidence.client_time));

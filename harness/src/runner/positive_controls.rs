@@ -76,8 +76,9 @@ fn check_health(launcher: &mut Launcher, install: &Install) -> Result<(), Failur
     let failure = |last_words| Failure { cause: "the client exits before it reaches the stand-in".into(), last_words };
     let scenario = positive_control::any(install.client).ok_or_else(|| failure(String::new()))?;
     let plan = Plan::at(&scenario, install.client, &install.version).map_err(|error| failure(error.to_string()))?;
-    launcher.launch_all(&each_alone(&plan)).into_iter().try_for_each(|observation| match observation? {
-        Observation { halted: true, facts, .. } => Err(failure(facts.message.unwrap_or_default())),
+    let asks = each_alone(&plan);
+    launcher.launch_all(&asks).into_iter().zip(&asks).try_for_each(|(observation, (plan, trial))| match observation? {
+        Observation { halted: true, .. } => Err(failure(launcher.last_words(plan, trial))),
         _ => Ok(()),
     })
 }

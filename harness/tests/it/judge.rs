@@ -100,7 +100,7 @@ fn a_failure_of_ours_is_inconclusive_and_stored_answers_survive() {
     fake.observe(&[]);
     let stored = fake.snapshot("1.0.0");
     for (fault, cause) in [
-        (Fault::Hang, "ran out of time"),
+        (Fault::Hang, "raise --time-limit"),
         (Fault::EndlessFlood, "ran out of time"),
         (Fault::Crash, "crashed with status 101"),
         (Fault::Killed, "ended by signal 9"),

@@ -16,6 +16,7 @@ mod javascript;
 mod made_up;
 mod modes;
 mod places;
+mod pypi;
 mod search;
 mod sharing;
 mod site;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
-use super::inventory;
+use super::{inventory, python};
 use crate::spec::client::Pins;
 
 /// The variable that moves the cache.
@@ -54,8 +54,9 @@ impl Item {
     pub fn is_pinned(&self) -> bool {
         let pins = Pins::get();
         let mut names = pins.clients.iter().map(|(id, pin)| format!("{id}-{pin}"));
-        !self.partial
-            && (self.name == format!("node-{}", pins.node.version.major) || names.any(|name| name == self.release()))
+        let is_runtime =
+            self.name == format!("node-{}", pins.node.version.major) || self.name.starts_with(python::CACHE_PREFIX);
+        !self.partial && (is_runtime || names.any(|name| name == self.release()))
     }
 }
 

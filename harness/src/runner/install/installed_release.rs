@@ -68,7 +68,7 @@ fn version_of(client: &Client, program: &Path) -> Result<Version> {
 }
 
 fn in_npm_package(client: &Client, program: &Path) -> Option<Version> {
-    let package = Path::new(MODULES).join(&client.package.as_ref()?.npm);
+    let package = Path::new(MODULES).join(client.package.as_ref()?.npm.as_ref()?);
     let folder = program.ancestors().find(|folder| folder.ends_with(&package))?;
     npm::manifest(folder).ok()?["version"].as_str()?.parse().ok()
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::wheel::Wheel;
 use super::{npm, platform, shim};
 use crate::runner::sandbox::Program;
 use crate::spec::client::Client;
 
 pub(super) const MODULES: &str = "node_modules";
 /// Where the client's files appear in the sandbox.
-const CLIENT_FOLDER: &str = "/opt/client";
+pub(super) const CLIENT_FOLDER: &str = "/opt/client";
 /// Where the commands that it borrows from this machine appear.
 const BORROWED_FOLDER: &str = "/opt/borrowed";
 /// More than any shim or wrapper script has.
@@ -29,9 +30,15 @@ pub(super) struct Location {
     pub node_range: Option<String>,
     /// Where the Node that it was installed with would be.
     pub preferred_node: Option<PathBuf>,
+    /// The wheel that the program is a command of. It brings its own mounts.
+    pub wheel: Option<Wheel>,
 }
 
 impl Location {
+    pub fn of_wheel(wheel: Wheel, file: PathBuf) -> Self {
+        Self { file, wheel: Some(wheel), ..Self::default() }
+    }
+
     /// The program as the sandbox sees it. The mounts keep their places relative to each other.
     pub fn program(&self, client: &Client) -> Program {
         let holds_all = |folder: &&Path| self.mounts.iter().all(|mount| mount.starts_with(folder) && mount != folder);
@@ -56,6 +63,11 @@ impl Location {
     }
 }
 
+/// The name of the client's command, without the folder that a description may give.
+pub(super) fn command_name(client: &Client) -> &str {
+    client.executable.rsplit('/').next().unwrap_or_default()
+}
+
 /// The first bytes of a native program.
 const ELF: &str = "\x7fELF";
 
@@ -75,7 +87,10 @@ fn is_javascript(path: &Path) -> bool {
 /// The copy that the user has installed.
 pub(super) fn on_path(client: &Client) -> Result<Location> {
     let (command, file) = shim::resolve(client)?;
-    let package = client.package.as_ref().map(|package| Path::new(MODULES).join(&package.npm));
+    if let Some(wheel) = Wheel::installed(&file).filter(|_| !client.installed.is_described()) {
+        return Ok(Location::of_wheel(wheel, file));
+    }
+    let package = client.package.as_ref().and_then(|package| Some(Path::new(MODULES).join(package.npm.as_ref()?)));
     let location = match package.and_then(|package| file.ancestors().find(|folder| folder.ends_with(&package))) {
         Some(package) => in_package(client, package)?,
         None => outside_package(client, file)?,
@@ -104,7 +119,7 @@ fn outside_package(client: &Client, file: PathBuf) -> Result<Location> {
     }
     let borrows = installed.borrows.iter().filter(|_| mounts == [file.as_path()]);
     let borrowed = borrows.filter_map(|name| which::which(name).ok()).collect();
-    Ok(Location { file, mounts, borrowed, node_range, preferred_node: None })
+    Ok(Location { file, mounts, borrowed, node_range, ..Location::default() })
 }
 
 /// The program of an npm package, which is often in a dependency made for this platform.
@@ -116,12 +131,16 @@ pub(super) fn in_package(client: &Client, package: &Path) -> Result<Location> {
     let listed = listed.flat_map(|program| folders.iter().map(|folder| folder.join(vars.text(program))));
     let bin = manifest["bin"].as_str().or(manifest["bin"][&client.executable].as_str()).map(|bin| package.join(bin));
     let file = listed.chain(bin).find(|path| path.is_file());
-    let file = file.with_context(|| format!("{} holds no program", package.display()))?.canonicalize()?;
+    let missing = |what: &str| {
+        let (name, listed) = (manifest["name"].as_str().unwrap_or("the package"), "`package.programs`");
+        format!("{name} {what}, and has none of the description's {listed}: give the program's path there")
+    };
+    let file =
+        file.with_context(|| missing(&format!("has no `bin` called `{}`", client.executable)))?.canonicalize()?;
     let node_range = is_javascript(&file).then(|| node_range(client, &manifest));
     ensure!(
         node_range.is_some() || [ELF, "#!"].iter().any(|start| head(&file).starts_with(start)),
-        "{} lacks its program for this platform",
-        package.display()
+        missing("has only a placeholder as its `bin`")
     );
     let mounts = vec![dependency_root(&file).unwrap_or(&file).to_owned()];
     Ok(Location { file, mounts, node_range, ..Location::default() })

@@ -10,9 +10,14 @@ pub mod node;
 pub mod npm;
 mod on_runner;
 mod platform;
+mod pypi;
+mod python;
 pub mod releases;
 mod shim;
+mod tool;
 mod updates;
+mod uv;
+mod wheel;
 mod wrapper;
 
 use std::path::Path;
@@ -33,6 +38,9 @@ use crate::judge::evidence::Exit;
 use crate::layout::{Layout, Plan, positive_control};
 use crate::runner::sandbox::{Program, Sandbox, TIME_LIMIT};
 use crate::spec::client::{Client, Target, Wanted};
+
+/// A launch that fills the warm cache compiles all that the client loads, which takes several times as long.
+const WARM_TIME_LIMIT: std::time::Duration = TIME_LIMIT.saturating_mul(5);
 
 /// One version of a client, ready to run.
 #[derive(Debug)]
@@ -118,12 +126,12 @@ impl<'a> Install<'a> {
             ),
         })?;
         ensure!(install.version == *version, "the release {id}@{version} calls itself {}", install.version);
-        install.released = releases::cached_date(&lease.folder, releases::package(client)?, version);
+        install.released = releases::cached_date(&lease.folder, releases::source(client)?, version);
         install.leases.push(lease);
         Ok(install)
     }
 
-    /// Adds Node, the editor's driver and the warm cache as the client needs them, and asks for the version.
+    /// Adds Node or Python, the editor's driver and the warm cache as the client needs them, and asks for the version.
     /// `cache_name` starts the name of the warm cache's folder.
     fn complete(
         client: &'a Client,
@@ -132,20 +140,25 @@ impl<'a> Install<'a> {
         cache_name: &str,
         sandbox: &Sandbox,
     ) -> Result<Self> {
-        let (cache, mut leases, mut node_version) = (Cache::find()?, Vec::new(), None);
+        let (cache, mut leases, mut runtime) = (Cache::find()?, Vec::new(), None);
         if let Some(range) = &location.node_range {
             let node = Node::find(sandbox, &cache, location.preferred_node.clone(), range)?;
             node.add_to(&mut program);
             program.command.insert(0, node::NODE.into());
-            node_version = Some(node.version);
+            runtime = Some(node.version.to_string());
             leases.extend(node.lease);
+        }
+        if let Some(wheel) = &location.wheel {
+            let (python, used) = wheel.add_to(&mut program, sandbox, &cache, cache_name)?;
+            runtime = Some(python);
+            leases.extend(used);
         }
         if let Some(driver) = client.driver {
             driver.wrap(&mut program)?;
         }
         if client.warm {
             let file = std::fs::metadata(&location.file)?;
-            let key = text::digest(&(&location.file, file.len(), file.modified().ok(), node_version));
+            let key = text::digest(&(&location.file, file.len(), file.modified().ok(), runtime));
             let lease =
                 cache.lease(&format!("{cache_name}+{key}"), |folder| warm(client, &program, sandbox, folder))?;
             program.mounts.push((lease.folder.clone(), sandbox_paths::CACHE.into()));
@@ -167,7 +180,7 @@ pub fn control_layout(client: &Client, version: &Version) -> Result<Layout> {
 fn warm(client: &Client, program: &Program, sandbox: &Sandbox, folder: &Path) -> Result<()> {
     let program = Program { cache_to_fill: Some(folder.to_owned()), ..program.clone() };
     let (version, _) = ask_version(client, &program, sandbox)?;
-    let evidence = sandbox.launch(&program, &control_layout(client, &version)?, TIME_LIMIT);
+    let evidence = sandbox.launch(&program, &control_layout(client, &version)?, WARM_TIME_LIMIT);
     ensure!(matches!(evidence.exit, Exit::Code(_)), "{} {} in its first launch", client.name, ending(&evidence.exit));
     Ok(())
 }
@@ -189,7 +202,8 @@ fn ask_version(client: &Client, program: &Program, sandbox: &Sandbox) -> Result<
         Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?").expect("a valid pattern")
     });
     let env = control_layout(client, &crate::layout::NEWEST)?.env;
-    let evidence = sandbox.launch(program, &Layout { env, ..Layout::bare(client.version_args.clone()) }, TIME_LIMIT);
+    let limit = if program.cache_to_fill.is_some() { WARM_TIME_LIMIT } else { TIME_LIMIT };
+    let evidence = sandbox.launch(program, &Layout { env, ..Layout::bare(client.version_args.clone()) }, limit);
     let read = |output: &String| {
         let mut numbers = VERSION.find_iter(output).map(|found| found.as_str());
         let (version, second) = (numbers.next()?, numbers.next());

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, ensure};
 use semver::Version;
 
 use super::cache::{Cache, Lease};
-use super::npm;
-use crate::base::text;
+use super::{npm, tool};
 use crate::judge::evidence::Exit;
 use crate::layout::Layout;
 use crate::runner::sandbox::{Program, Sandbox, TIME_LIMIT};
@@ -74,26 +73,7 @@ impl Node {
 fn fetch(folder: &Path, version: &Version) -> Result<()> {
     crate::note!("fetching Node {}", version.major);
     if let Ok(micromamba) = which::which("micromamba") {
-        let output = Command::new(micromamba)
-            .args([
-                "create",
-                "--yes",
-                "--quiet",
-                "--always-copy",
-                "--override-channels",
-                "--channel=conda-forge",
-                "--prefix",
-            ])
-            .arg(folder.join("node"))
-            .arg(format!("nodejs={}", version.major))
-            .stdin(Stdio::null())
-            .output()?;
-        ensure!(
-            output.status.success(),
-            "micromamba failed:\n{}",
-            text::last_lines(&String::from_utf8_lossy(&output.stderr), 6)
-        );
-        return Ok(());
+        return tool::conda_install(&micromamba, &format!("nodejs={}", version.major), &folder.join("node"));
     }
     let package = format!("node-linux-{}", npm::arch());
     let pinned = Pins::get().node.integrity.get(npm::arch()).context("no Node is pinned for this processor")?;

@@ -75,6 +75,13 @@ fn view_with(package: &str, field: &str, flags: &[&str]) -> Result<Value> {
     serde_json::from_str(&text).with_context(|| format!("the registry gives no {field} for {package}"))
 }
 
+/// Whether the registry says that it has nothing for `spec`, such as `name@1.2.3`. Some releases of npm then
+/// print nothing, and others fail.
+pub fn lacks(spec: &str) -> bool {
+    ask(&["view", spec, "version"])
+        .map_or_else(|error| error.to_string().contains("E404"), |text| text.trim().is_empty())
+}
+
 /// The release that is tagged `latest`. Left to choose, npm takes an older release that suits the machine's Node.
 pub fn latest(package: &str) -> Result<Version> {
     let tags = view(package, "dist-tags")?;

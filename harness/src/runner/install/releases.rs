@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use semver::Version;
 use serde_json::Value;
 
 use super::npm;
+use super::pypi::Project;
 use crate::runner::remote;
-use crate::spec::client::Client;
+use crate::spec::client::{Client, Package};
 
 /// The file in a cached release's folder that holds its date. It is empty if the registry has none.
 const DATE_FILE: &str = "released";
@@ -30,11 +31,19 @@ impl Release {
     }
 }
 
-pub fn package(client: &Client) -> Result<&str> {
-    let package = client.package.as_ref().map(|package| package.npm.as_str());
-    package.with_context(|| {
-        format!("{0} is in no registry, so only its installed copy can be run, as plain `{0}`", client.id)
-    })
+/// A client's package, in its registry.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Source<'a> {
+    Npm(&'a str),
+    Pypi(Project<'a>),
+}
+
+pub(super) fn source(client: &Client) -> Result<Source<'_>> {
+    match &client.package {
+        Some(Package { npm: Some(name), .. }) => Ok(Source::Npm(name)),
+        Some(Package { pypi: Some(name), python: Some(python), .. }) => Ok(Source::Pypi(Project { name, python })),
+        _ => bail!("{0} is in no registry, so only its installed copy can be run, as plain `{0}`", client.id),
+    }
 }
 
 /// The day (UTC, as `2026-01-31`) on which each release was published, from one call to the registry.
@@ -43,23 +52,25 @@ pub fn dates(client: &Client) -> Result<BTreeMap<Version, String>> {
     if let Some(remote) = remote::chosen() {
         return remote.release_dates(client);
     }
-    Ok(parse_dates(&npm::view(package(client)?, "time")?))
+    Ok(match source(client)? {
+        Source::Npm(package) => parse_dates(&npm::view(package, "time")?),
+        Source::Pypi(_) => stable(client)?.into_iter().filter_map(|one| Some((one.version, one.date?))).collect(),
+    })
 }
 
-/// The release that the registry calls the latest.
-pub fn latest(client: &Client) -> Result<Version> {
-    if let Some(remote) = remote::chosen() {
-        return remote.latest_release(client);
-    }
-    npm::latest(package(client)?)
+/// Keeps the date with the release that is being fetched into `folder`.
+pub(super) fn save_date(folder: &Path, time: Option<Timestamp>) -> Result<()> {
+    Ok(fs::write(folder.join(DATE_FILE), time.and_then(|time| day(&time.to_string())).unwrap_or_default())?)
 }
 
 /// The date of the release that is cached in `folder`. The registry is only asked until it has answered once.
-pub(super) fn cached_date(folder: &Path, package: &str, version: &Version) -> Option<String> {
+pub(super) fn cached_date(folder: &Path, source: Source, version: &Version) -> Option<String> {
     let file = folder.join(DATE_FILE);
     match fs::read_to_string(&file) {
         Ok(text) if text.is_empty() || day(&text).is_some() => day(&text),
         _ => {
+            // A Python release gets its date as it is fetched.
+            let Source::Npm(package) = source else { return None };
             let date = parse_dates(&npm::view_without_waiting(package, "time").ok()?).remove(version);
             // Replaced in one step, since other processes may be reading it. A read-only cache is no error.
             let save = || {
@@ -85,10 +96,34 @@ fn parse_dates(times: &Value) -> BTreeMap<Version, String> {
     times.filter_map(|(version, time)| Some((version.parse().ok()?, day(time.as_str()?)?))).collect()
 }
 
-/// The release tagged `latest`, or the newest before it that the user's npm is willing to install.
+/// The release that npm tags `latest`, or the newest on PyPI, which has no tags.
+pub fn latest(client: &Client) -> Result<Version> {
+    if let Some(remote) = remote::chosen() {
+        return remote.latest_release(client);
+    }
+    match source(client)? {
+        Source::Npm(package) => npm::latest(package),
+        Source::Pypi(_) => Ok(stable(client)?.pop().expect("there is at least one").version),
+    }
+}
+
+/// The latest release, or the newest before it that the user's npm or uv is willing to install.
 pub(super) fn latest_allowed(client: &Client) -> Result<Version> {
-    let package = package(client)?;
-    let latest = npm::latest(package)?;
+    let latest = latest(client)?;
+    match source(client)? {
+        Source::Npm(package) => allowed_by_npm(client, package, latest),
+        Source::Pypi(project) => {
+            let (allowed, python) = (project.newest_allowed(&latest)?, project.python);
+            if allowed != latest {
+                let cause = format!("is held back by your uv settings, or has no wheel for Python {python} here");
+                crate::note!("{} {latest} {cause}, so {}@latest is {allowed}", client.name, client.id);
+            }
+            Ok(allowed)
+        }
+    }
+}
+
+fn allowed_by_npm(client: &Client, package: &str, latest: Version) -> Result<Version> {
     let cutoff = npm::settings().ok().and_then(|settings| cutoff(&settings, package, Timestamp::now()));
     let Some(cutoff) = cutoff else { return Ok(latest) };
     let times = npm::view(package, "time")?;
@@ -120,8 +155,16 @@ pub fn stable(client: &Client) -> Result<Vec<Release>> {
     if let Some(remote) = remote::chosen() {
         return remote.stable_releases(client);
     }
-    let package = package(client)?;
-    let releases = parse(&npm::view(package, "versions")?, &dates(client).unwrap_or_default());
+    let (package, releases) = match source(client)? {
+        Source::Npm(package) => (package, parse(&npm::view(package, "versions")?, &dates(client).unwrap_or_default())),
+        Source::Pypi(project) => {
+            let release = |(version, time): (Version, Option<Timestamp>)| Release {
+                version,
+                date: time.and_then(|time| day(&time.to_string())),
+            };
+            (project.name, project.releases()?.into_iter().map(release).collect())
+        }
+    };
     ensure!(!releases.is_empty(), "the registry lists no stable release of {package}");
     Ok(releases)
 }
@@ -184,7 +227,7 @@ mod tests {
         let (folder, version) = (tempfile::tempdir().unwrap(), Version::new(1, 0, 0));
         for (text, date) in [("2026-02-03", Some("2026-02-03")), ("", None)] {
             fs::write(folder.path().join(DATE_FILE), text).unwrap();
-            assert_eq!(cached_date(folder.path(), "", &version).as_deref(), date);
+            assert_eq!(cached_date(folder.path(), Source::Npm(""), &version).as_deref(), date);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::locate::{MODULES, head};
+use super::wheel;
 use super::wrapper::{self, Wrapper};
 use crate::base::text;
 use crate::spec::client::Client;
@@ -97,9 +98,8 @@ fn scoop_target(line: &str) -> Option<PathBuf> {
 
 /// The program behind a wrapper script. `None` means that the script itself is run, inside the sandbox.
 fn wrapper_target(client: &Client, path: &Path, script: &str) -> Result<Option<PathBuf>> {
-    let installed = &client.installed;
-    let is_described = installed.folder.is_some() || !installed.mounts.is_empty() || !installed.interpreter.is_empty();
-    let wrapper = path.parent().and_then(|folder| wrapper::read(script, folder)).filter(|_| !is_described);
+    let is_final = client.installed.is_described() || wheel::is_python_script(script);
+    let wrapper = path.parent().and_then(|folder| wrapper::read(script, folder)).filter(|_| !is_final);
     let Some(Wrapper { mut words, variables }) = wrapper else { return Ok(None) };
     if words.len() == 2 && Path::new(&words[0]).ends_with("node") && Path::new(&words[1]).is_file() {
         words.remove(0);

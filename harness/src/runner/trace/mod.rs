@@ -151,7 +151,7 @@ fn lookups(layout: &Layout, evidence: &Evidence) -> Result<Vec<strace::Lookup>> 
         Exit::Code(0) | Exit::Stopped => "the client never reached the stand-in model".into(),
         Exit::Code(code) => format!("the client failed with status {code}"),
         Exit::Signal(signal) => format!("the client was ended by signal {signal}"),
-        Exit::TimedOut => "the client ran out of time".into(),
+        Exit::TimedOut => format!("the client ran out of time{}", crate::judge::evidence::TIME_HINT),
         Exit::Broken(cause) => cause.clone(),
     };
     bail!("{cause}{}", last_words(evidence))

@@ -105,11 +105,14 @@ pub struct Screens {
     pub dialogs: IndexMap<String, Pattern>,
 }
 
-/// How the client is published on npm.
+/// How the client is published, on npm or on PyPI.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Package {
-    pub npm: String,
+    pub npm: Option<String>,
+    pub pypi: Option<String>,
+    /// The version of Python, such as `3.12`, that a release from PyPI is fetched for and runs on.
+    pub python: Option<String>,
     /// Where releases keep the program, from `node_modules`. The first that exists is run, and
     /// if none exists, the package's own `bin` is run.
     #[serde(default)]
@@ -140,6 +143,13 @@ pub struct Installed {
     /// Finds the version in the bytes of a single-file program, as its first group. It is used with a runner, when
     /// no package or folder around the program names the version.
     pub version_in_program: Option<Pattern>,
+}
+
+impl Installed {
+    /// Whether the description says how to run the copy, so that whichwins need not find out.
+    pub fn is_described(&self) -> bool {
+        self.folder.is_some() || !self.mounts.is_empty() || !self.interpreter.is_empty()
+    }
 }
 
 /// Where an installed copy keeps the newer releases that it downloads and then runs in its own place.

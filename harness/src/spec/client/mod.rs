@@ -127,6 +127,7 @@ impl Client {
             let help = "use lower-case letters, digits and `-`";
             return Err(Fault::new(&["installed", "mounts", name], "this cannot be a mount's name", help));
         }
+        self.package.iter().try_for_each(Package::check)?;
         for (mechanism, support) in &self.mechanisms {
             let name = mechanism.to_string();
             let fault = |index: usize, cause, help| {
@@ -143,6 +144,42 @@ impl Client {
         }
         Ok(())
     }
+}
+
+impl Package {
+    fn check(&self) -> Result<(), Fault> {
+        let fault = |key: &str, cause, help| Err(Fault::new(&["package", key], cause, help));
+        let is_name =
+            |name: &str| name.split('-').all(|part| is_made_of(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit()));
+        let is_python =
+            |version: &str| version.strip_prefix("3.").is_some_and(|minor| is_made_of(minor, |c| c.is_ascii_digit()));
+        let has_npm_keys =
+            self.npm.is_some() || self.node.is_some() || !self.programs.is_empty() || !self.nested.is_empty();
+        match (&self.pypi, &self.python) {
+            (None, _) if self.npm.is_none() => {
+                Err(Fault::new(&["package"], "this names no package", "add `npm` or `pypi`"))
+            }
+            (None, None) => Ok(()),
+            (None, Some(_)) => fault("python", "only a package from PyPI runs on Python", "remove this key"),
+            (Some(_), _) if has_npm_keys => {
+                fault("pypi", "a package is from one registry", "remove `npm`, `node`, `programs` and `nested`")
+            }
+            (Some(name), _) if !is_name(name) => {
+                fault("pypi", "this is not a name as PyPI lists it", "use lower-case letters, digits and `-`")
+            }
+            (Some(_), None) => {
+                fault("pypi", "nothing says which Python to fetch wheels for", "add `python`, such as \"3.12\"")
+            }
+            (Some(_), Some(version)) if !is_python(version) => {
+                fault("python", "this is not a version of Python", "give two numbers, such as \"3.12\"")
+            }
+            (Some(_), Some(_)) => Ok(()),
+        }
+    }
+}
+
+fn is_made_of(text: &str, is_allowed: impl Fn(char) -> bool) -> bool {
+    !text.is_empty() && text.chars().all(is_allowed)
 }
 
 #[cfg(test)]

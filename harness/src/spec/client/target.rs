@@ -16,6 +16,15 @@ use super::{Client, Clients};
 pub struct Pins {
     pub clients: BTreeMap<String, Version>,
     pub node: NodePin,
+    pub uv: UvPin,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UvPin {
+    pub version: Version,
+    /// The checksums of its wheels for Linux.
+    pub sha256: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

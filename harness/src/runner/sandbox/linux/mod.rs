@@ -11,6 +11,7 @@ mod supervisor;
 mod terminal;
 mod tree;
 mod usage;
+mod written;
 
 use std::time::Duration;
 

@@ -11,7 +11,7 @@ use rustix::fs::{CWD, Mode, OFlags};
 use tokio::net::unix::pipe::Receiver;
 use tokio::time::Instant;
 
-use super::{Job, opened, process, report, terminal, tree};
+use super::{Job, opened, process, report, terminal, tree, written};
 use crate::base::sandbox_paths;
 use crate::judge::evidence::{Evidence, Exit};
 use crate::runner::probe::{self, Recorder};
@@ -47,6 +47,7 @@ async fn observe(job: &Job) -> Result<Evidence> {
     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
     tokio::spawn(async { axum::serve(listener, routes).await });
 
+    let at_start = job.layout.script.keeps_written.then(written::Files::now);
     let started = Clock::now();
     for args in &job.layout.before {
         let evidence = run(job, args, deadline).await?;
@@ -78,6 +79,7 @@ async fn observe(job: &Job) -> Result<Evidence> {
             turns: std::mem::take(&mut conversation.turns),
             records: recorder.take(),
             opened: watch.and_then(opened::Watch::opened),
+            written: at_start.as_ref().map(written::Files::written_since).unwrap_or_default(),
             finished,
             trace: trace_log()?,
             ..evidence
