@@ -10,7 +10,8 @@ fn a_real_client_is_fetched_and_observed_from_its_description() {
     let mut command = whichwins();
     command.args(["observe", "pi@1.11.0", "--format=json", "--client-file"]);
     command.arg(checkout("docs/examples/clients/pi.toml"));
-    command.arg("--scenarios").arg(checkout("scenarios/mcp/user-vs-project.toml"));
+    let snapshots = tempfile::tempdir().unwrap();
+    command.args(["--only=mcp/user-vs-project", "--snapshots"]).arg(snapshots.path());
     assert_eq!(json_lines(ends(&mut command, 0).0.as_bytes())[0]["ladder"], json!(["project", "user"]));
 }
 
