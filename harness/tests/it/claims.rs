@@ -44,8 +44,16 @@ fn the_table_marks_exactly_the_cells_that_contradict_their_vendor_s_docs() {
     for claim in &claims {
         assert_eq!(claim.source.as_ref().unwrap().docs, claim.id.contains("-docs/"), "`docs` of {}", claim.id);
     }
-    let site = tempfile::tempdir().unwrap();
-    whichwins().args(["publish", "--only=settings/every-scope", "--out"]).arg(site.path()).assert().success();
+    // A cell shows the newest release, and a release after the pin may keep its docs' word or break it.
+    let [site, pinned] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    for (client, version) in &Pins::get().clients {
+        let file = format!("{client}/{version}.json");
+        std::fs::create_dir(pinned.path().join(client)).unwrap();
+        std::fs::copy(checkout("snapshots").join(&file), pinned.path().join(file)).unwrap();
+    }
+    let mut publish = whichwins();
+    publish.args(["publish", "--only=settings/every-scope", "--snapshots"]).arg(pinned.path());
+    publish.arg("--out").arg(site.path()).assert().success();
     let table: Value = serde_json::from_slice(&std::fs::read(site.path().join("table.json")).unwrap()).unwrap();
     let cells = table["questions"][0]["clients"].as_object().unwrap();
     let marked = cells.iter().filter(|(_, cell)| cell["contradicts_docs"] == true).map(|(client, _)| client);

@@ -11,7 +11,7 @@ use whichwins::present::answer::{self, Meaning, PlainAnswer, Short};
 use whichwins::present::table::{Column, Table};
 use whichwins::spec::answer::{Answer, Outcome, Verdict};
 use whichwins::spec::catalogue::Catalogue;
-use whichwins::spec::client::Clients;
+use whichwins::spec::client::{Clients, Pins};
 use whichwins::spec::scenario::{self, Scenario};
 use whichwins::store::snapshot::{Entry, SnapshotHistory, Store};
 
@@ -48,10 +48,22 @@ static STORED: LazyLock<Answers> = LazyLock::new(|| {
     stored
 });
 
+/// Which stored answers a test is about.
+#[derive(PartialEq)]
+enum Releases {
+    All,
+    /// A new release may do what no wording foresees, and then gets the default sentence. Its snapshot must be able to
+    /// land with nobody's help, so better words are only due when the pin moves.
+    UpToThePins,
+}
+
 /// Fails with each distinct fault that `fault` finds in a stored answer.
-fn check_all(fault: impl Fn(&Scenario, &str, &Entry, &PlainAnswer) -> Option<String>) {
+fn check(releases: Releases, fault: impl Fn(&Scenario, &str, &Entry, &PlainAnswer) -> Option<String>) {
     let mut faults = BTreeMap::new();
     for ((id, client, version), (scenario, entry)) in &*STORED {
+        if releases == Releases::UpToThePins && **version > Pins::get().clients[*client] {
+            continue;
+        }
         let plain = PlainAnswer::new(scenario, client, &entry.answer);
         if let Some(fault) = fault(scenario, client, entry, &plain) {
             faults.insert(format!("{id}: {fault}: {}", plain.summary()), format!("{client}@{version}"));
@@ -61,8 +73,8 @@ fn check_all(fault: impl Fn(&Scenario, &str, &Entry, &PlainAnswer) -> Option<Str
 }
 
 #[test]
-fn every_stored_answer_gets_exactly_one_wording() {
-    check_all(|scenario, _, entry, plain| match answer::fitting(scenario, &entry.answer).len() {
+fn every_answer_up_to_the_pins_gets_exactly_one_wording() {
+    check(Releases::UpToThePins, |scenario, _, entry, plain| match answer::fitting(scenario, &entry.answer).len() {
         0 | 1 if answer::takes_yes_or_no(scenario) && plain.is_conclusive() && plain.short.is_none() => {
             Some("it has no yes or no".into())
         }
@@ -85,7 +97,7 @@ fn a_question_that_takes_a_yes_or_no_is_worded_so() {
 
 #[test]
 fn nothing_is_affirmed_or_denied_without_an_observation() {
-    check_all(|scenario, _, Entry { answer, .. }, plain| {
+    check(Releases::All, |scenario, _, Entry { answer, .. }, plain| {
         let facts = &answer.facts;
         let saw_something = !facts.steps.is_empty() || facts.dialog.is_some();
         // A value of the request is seen directly, whatever the verdicts on the candidates.
@@ -103,7 +115,7 @@ fn no_answer_shows_our_own_terms_or_fixtures() {
         r"(?i)\{\{|[<>›]|\b(probe\w*|marker|candidate|layout|ship|pkg|kit)\b|(^|[ (])(home|repo|parent|etc)/",
     )
     .unwrap();
-    check_all(|scenario, client, entry, plain| {
+    check(Releases::UpToThePins, |scenario, client, entry, plain| {
         let places = entry.sources.values().flat_map(|places| answer::user_places(places));
         let sources = answer::sources(scenario, client, &entry.answer).into_iter();
         let labels = sources.filter(|source| entry.sources.contains_key(source.name)).map(|source| source.label);
