@@ -29,29 +29,26 @@ jobs:
       releases: ${{ steps.list.outputs.releases }}
       pending: ${{ steps.pending.outputs.commit }}
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - run: cargo build --locked --release
       # While a pull request is open, its snapshots count as stored, and new ones are added to it.
       - name: Find the open pull request
         id: pending
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          commit=$(gh pr list --head "$BRANCH" --json headRefOid,isCrossRepository \
+          commit=$(gh pr list --repo "$GITHUB_REPOSITORY" --head "$BRANCH" --json headRefOid,isCrossRepository \
             --jq 'map(select(.isCrossRepository | not))[0].headRefOid // ""')
           echo "commit=$commit" >> "$GITHUB_OUTPUT"
       - uses: actions/checkout@v5
         with:
           ref: ${{ steps.pending.outputs.commit || github.sha }}
-          path: stored
           persist-credentials: false
+      # The tests will run on this commit, so its scenarios must be the ones that are asked and worded.
+      - run: cargo build --locked --release
       - name: List the releases with no snapshot
         id: list
         # A matrix holds at most 256 jobs.
         run: |
-          releases=$(target/release/whichwins sweep --list --snapshots stored/snapshots --format json | jq -sc '.[:256]')
+          releases=$(target/release/whichwins sweep --list --snapshots snapshots --format json | jq -sc '.[:256]')
           echo "releases=$releases" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v7
         with:
@@ -145,6 +142,7 @@ jobs:
     if: ${{ !cancelled() && needs.describe.result == 'success' }}
     runs-on: ubuntu-24.04
     permissions:
+      actions: write # To start the tests.
       contents: write
       pull-requests: write
     steps:
@@ -179,3 +177,5 @@ jobs:
             git push --force origin "HEAD:refs/heads/$BRANCH"
             gh pr create --head "$BRANCH" --title "$TITLE" --body "$body"
           fi
+          # What this job's token pushes or opens starts no workflow by itself.
+          gh workflow run ci.yml --ref "$BRANCH"

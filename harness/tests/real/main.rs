@@ -15,6 +15,7 @@ mod javascript;
 #[path = "../it/made_up.rs"]
 mod made_up;
 mod modes;
+mod package;
 mod places;
 mod pypi;
 mod search;
