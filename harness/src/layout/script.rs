@@ -19,6 +19,9 @@ pub struct Script {
     pub turns: Vec<Turn>,
     /// Matches a request that offers tools and yet is not the conversation.
     pub side_request: Option<Pattern>,
+    /// A request with no tools is the conversation's, and not one for a title or a summary.
+    #[serde(default)]
+    pub expects_no_tools: bool,
     /// The person's part, if the client is run in a terminal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub typing: Option<Typing>,
@@ -165,7 +168,13 @@ impl Plan<'_> {
             awaits_servers: self.scenario.mechanism.is_server(),
             screens: Some(terminal.screens.clone()),
         });
-        Script { turns, side_request: self.client.output.side_request.clone(), typing, ..Script::default() }
+        Script {
+            turns,
+            side_request: self.client.output.side_request.clone(),
+            typing,
+            expects_no_tools: tools.none,
+            ..Script::default()
+        }
     }
 
     /// A headless run gives the account service only a moment, and would then go on without its servers.

@@ -69,7 +69,8 @@ impl Conversation {
     /// `records` is how many records the probes have made so far.
     pub(super) fn answer(&mut self, api: &dyn Api, path: &str, body: String, request: &Value, records: usize) -> Reply {
         let tools = api.tools(request);
-        let side = tools.is_empty() || Pattern::finds(&self.script.side_request, &body);
+        let side =
+            tools.is_empty() && !self.script.expects_no_tools || Pattern::finds(&self.script.side_request, &body);
         let main = !side && self.take_result(api, request, &body, records);
         let mut reply =
             Reply { id: format!("standin_{}", self.requests.len()), call: None, input_tokens: 1, after_rest: false };

@@ -209,6 +209,8 @@ pub struct ConfigDir {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Tools {
+    /// The client offers the model no tools at all.
+    pub none: bool,
     pub read: Vec<Call>,
     pub run: Vec<Call>,
     /// Replaces `{{ old }}`, the whole text of a file, with `{{ new }}`.

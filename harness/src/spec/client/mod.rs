@@ -103,6 +103,11 @@ impl Client {
 
     /// Whether the scenario is run on this client. A scenario that is not run gets no cell in the table.
     pub fn is_asked(&self, scenario: &Scenario) -> bool {
+        // A question about a mechanism that the client lacks still gets its cell, which says so.
+        let takes_steps = !scenario.steps.is_empty() && self.mechanisms.contains_key(&scenario.mechanism);
+        if self.tools.none && scenario.built_in && takes_steps {
+            return false;
+        }
         let Some(Globs(asks)) = self.asks.as_ref().filter(|_| scenario.built_in && scenario.clients.is_none()) else {
             return scenario.applies_to(&self.id);
         };
