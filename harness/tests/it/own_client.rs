@@ -64,10 +64,10 @@ fn doing_first(lines: &str) -> Fake {
     let fake = Fake::new(&Behaviour::default());
     fake.script(
         "node_modules/fake/start",
-        &format!("[ $1 = --version ] || {{ {lines}; }}\nexec ${{0%/*}}/fake \"$@\""),
+        &format!("[ \"$1\" = --version ] || {{ {lines}; }}\nexec ${{0%/*}}/fake \"$@\""),
     );
     fake.describe("fake/fake", "fake/start");
-    fake.describe("[package]", "[installed]\nfolder = '.'\n[package]");
+    fake.describe("[package]\nnpm = \"fake\"", "[installed]\nfolder = '.'");
     fake
 }
 
