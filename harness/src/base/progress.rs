@@ -18,12 +18,13 @@ macro_rules! note {
 
 pub fn note(line: &str) {
     // With nobody reading, there is nobody to tell.
-    BAR.suspend(|| drop(writeln!(std::io::stderr(), "{}", crate::base::text::printable(line))));
+    above_bar(|| drop(writeln!(std::io::stderr(), "{}", crate::base::text::printable(line))));
 }
 
 /// Runs `print` with the bar out of the way, and draws the bar again below what it printed.
 pub fn above_bar<T>(print: impl FnOnce() -> T) -> T {
-    BAR.suspend(print)
+    // Until a launch is expected, there is no bar to draw.
+    if BAR.length() == Some(0) { print() } else { BAR.suspend(print) }
 }
 
 /// Asks a question that takes a yes or no. Without a terminal, nothing is asked and the answer is no.

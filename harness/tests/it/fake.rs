@@ -4,10 +4,11 @@
 mod behaviour;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use assert_cmd::Command;
 pub use behaviour::{Behaviour, Fault, Trap};
@@ -183,6 +184,24 @@ impl Fake {
     /// The text of a stored snapshot.
     pub fn snapshot(&self, version: &str) -> String {
         fs::read_to_string(self.path(&format!("snapshots/fake/{version}.json"))).unwrap()
+    }
+}
+
+/// The command lines of the processes that run this fake's own copy of the program.
+pub fn running(fake: &Fake) -> Vec<String> {
+    let identity = |path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    let program = identity(fake.path("node_modules/fake/fake"));
+    let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let own = processes.filter(|process| identity(process.join("exe")) == program);
+    own.filter_map(|process| fs::read_to_string(process.join("cmdline")).ok()).collect()
+}
+
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(40), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 

@@ -1,35 +1,15 @@
 //! Whatever goes wrong ends in a clear message or the right answer, with nothing lost or left running.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use assert_cmd::Command;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::json;
 
 use crate::common::json_lines;
-use crate::fake::{Behaviour, Fake, Fault, SCOPES, WHICHWINS, contest, ends, says};
-
-/// The command lines of the processes that run this fake's own copy of the program.
-pub fn running(fake: &Fake) -> Vec<String> {
-    let identity = |path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
-    let program = identity(fake.path("node_modules/fake/fake"));
-    let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-    let own = processes.filter(|process| identity(process.join("exe")) == program);
-    own.filter_map(|process| fs::read_to_string(process.join("cmdline")).ok()).collect()
-}
-
-#[track_caller]
-pub fn wait_until(holds: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(40), "it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
+use crate::fake::{Behaviour, Fake, Fault, SCOPES, WHICHWINS, contest, ends, running, says, wait_until};
 
 /// A fake that has stored one answer, and that answer's file.
 fn with_an_answer() -> (Fake, String) {

@@ -1,7 +1,6 @@
 //! `verify`, `diff`, `changes`, `bisect`, `sweep` and `cache`, on releases of the fake client.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use assert_cmd::Command;
@@ -9,15 +8,7 @@ use serde_json::{Value, json};
 
 use crate::common::{json_lines, whichwins};
 use crate::fake::{Behaviour, Fake, Fault, contest};
-
-/// Stands in for npm, with the registry in the folder above it.
-const NPM: &str = r#"#!/bin/sh
-registry=$(dirname "$0")/..
-[ "$1" = config ] && exec cat "$registry/config.json"
-[ "$1" = view ] && exec cat "$registry/$4.json"
-echo "$2" >> "$registry/installs"
-mkdir node_modules && cp -al "$registry/$2" node_modules/fake
-"#;
+use crate::registry::Registry;
 
 fn release(version: &str, order: &[&str]) -> Behaviour {
     Behaviour { version: version.into(), ..Behaviour::ordered(order) }
@@ -25,49 +16,6 @@ fn release(version: &str, order: &[&str]) -> Behaviour {
 
 const OLD: [&str; 3] = ["local", "project", "user"];
 const NEW: [&str; 3] = ["local", "user", "project"];
-
-/// The fake client with releases `1.0.0` and up, ten a month. One that is `None` cannot be fetched.
-pub struct Registry(pub Fake);
-
-impl Registry {
-    pub fn new(count: usize, behaviour: impl Fn(usize) -> Option<Behaviour>) -> Self {
-        let (fake, mut times) = (Fake::new(&Behaviour::default()), serde_json::Map::new());
-        for patch in 0..count {
-            let version = format!("1.0.{patch}");
-            times.insert(version.clone(), json!(format!("2026-{:02}-{:02}T00:00:00Z", patch / 10 + 1, patch % 10 + 1)));
-            if let Some(behaviour) = behaviour(patch) {
-                let package = fake.path(&format!("registry/fake@{version}"));
-                fs::create_dir_all(&package).unwrap();
-                fs::hard_link(fake.path("node_modules/fake/fake"), package.join("fake")).unwrap();
-                Behaviour { version, ..behaviour }.install(&package);
-            }
-        }
-        let versions: Vec<&str> = times.keys().map(String::as_str).chain(["1.0.5-beta.1"]).collect();
-        fake.write("registry/versions.json", &json!(versions).to_string());
-        fake.write("registry/time.json", &json!(times).to_string());
-        fake.write("registry/bin/npm", NPM);
-        fs::set_permissions(fake.path("registry/bin/npm"), fs::Permissions::from_mode(0o755)).unwrap();
-        Self(fake)
-    }
-
-    pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.0.command(args);
-        command.env("PATH", format!("{}:{}", self.0.path("registry/bin").display(), std::env::var("PATH").unwrap()));
-        command
-    }
-
-    fn installs(&self) -> usize {
-        fs::read_to_string(self.0.path("registry/installs")).unwrap_or_default().lines().count()
-    }
-
-    fn names_in(&self, folder: &str) -> Vec<String> {
-        let names = fs::read_dir(self.0.path(folder)).into_iter().flatten().map(|entry| entry.unwrap().file_name());
-        let mut names: Vec<String> =
-            names.map(|name| name.into_string().unwrap()).filter(|name| !name.starts_with('.')).collect();
-        names.sort();
-        names
-    }
-}
 
 /// Standard output and standard error of a command that exits with `code`.
 pub fn said(command: &mut Command, code: i32) -> String {

@@ -27,6 +27,8 @@ mod own_client;
 #[cfg(target_os = "linux")]
 mod places;
 #[cfg(target_os = "linux")]
+mod registry;
+#[cfg(target_os = "linux")]
 mod rejudging;
 #[cfg(target_os = "linux")]
 mod runner;

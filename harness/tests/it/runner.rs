@@ -11,9 +11,8 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::json;
 
 use crate::common::{json_lines, whichwins};
-use crate::fake::{Behaviour, Fake, Fault, WHICHWINS, contest, ends, named, says};
-use crate::faults::{running, wait_until};
-use crate::history::Registry;
+use crate::fake::{Behaviour, Fake, Fault, WHICHWINS, contest, ends, named, running, says, wait_until};
+use crate::registry::Registry;
 
 /// Writes the script `ssh` of `fake`, and returns the runner's words. `around` is its last line, in which `there`
 /// is the far side.
@@ -63,6 +62,8 @@ fn each_command_prints_and_stores_the_same_with_no_npm_or_sandbox_on_this_side()
         assert_eq!(there.0.snapshot(version), here.0.snapshot(version));
     }
     assert!(!there.0.path("cache").exists());
+    let timed = ends(&mut there.0.command(&["bench", "fake", "--runner", &runner]), 0).0;
+    assert_eq!(timed.matches("the same").count(), 2, "{timed}");
 
     let ask = |args: &[&str]| {
         let mut command = whichwins();

@@ -18,6 +18,10 @@ mod modes;
 mod package;
 mod places;
 mod pypi;
+#[path = "../it/registry.rs"]
+#[expect(dead_code, reason = "these tests use only a part of the registry")]
+mod registry;
+mod runner;
 mod search;
 mod sharing;
 mod site;

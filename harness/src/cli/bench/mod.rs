@@ -3,6 +3,7 @@
 mod clients;
 mod commands;
 mod explain;
+mod runner;
 mod timing;
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ use crate::spec::catalogue::Catalogue;
 Examples:
   whichwins bench claude@pinned --only 'mcp/*'   one client, one mechanism
   whichwins bench --skip clients                 only the commands that run no client
+  whichwins bench claude@pinned --runner CMD     whole commands through a runner, against this machine
 
 Nothing is stored. The exit status is 1 if sharing launches changes any answer.")]
 pub struct Args {
@@ -38,6 +40,9 @@ enum Half {
 
 pub fn run(Args { targets, selection, skip }: Args, catalogue: &Catalogue) -> Result<Status> {
     let known = selection.clients()?;
+    if let Some(remote) = crate::runner::remote::chosen().filter(|_| skip != Some(Half::Clients)) {
+        return runner::compare(remote, &options::targets(&targets, &known)?, &selection);
+    }
     let mut status = Status::Done;
     if skip != Some(Half::Clients) {
         let scenarios = selection.scenarios(catalogue, &known)?;

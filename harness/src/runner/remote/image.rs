@@ -19,7 +19,6 @@ const VOLUME: &str = "whichwins-cache";
 /// engine is run.
 const RECORD: &str = "runner-image";
 
-pub(super) const WITHOUT_IMAGE: &str = "Or name a Linux machine that has whichwins, as in --runner 'ssh build-box'.";
 pub(super) const DOES_NOT_START: &str = "\
 Check that the container engine is running: `podman machine start`, or start Docker Desktop.
 If the image has been removed, `whichwins doctor --build-image` builds it again.";

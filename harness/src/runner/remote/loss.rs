@@ -10,6 +10,8 @@ const SAME_BUILD: &str = "Install the same version of whichwins on both sides.";
 
 #[derive(Debug, Clone)]
 pub enum Loss {
+    /// The user has named no runner, and our own image is not built.
+    NoImage(String),
     /// The command itself could not be started.
     NotStarted(String),
     /// With the start of its first line.
@@ -41,6 +43,7 @@ impl Loss {
     pub fn advice(&self) -> &'static str {
         match self {
             _ if self.has_older_whichwins() => SAME_BUILD,
+            Self::NoImage(_) => "Or name a Linux machine that has whichwins, as in --runner 'ssh build-box'.",
             Self::NotStarted(_) => "A runner is the words that start a program on Linux, such as `ssh build-box`.",
             Self::Stranger(Stranger::Build(_), _) => SAME_BUILD,
             Self::Stranger(Stranger::Terminal, _) => "Take `-t` out of the runner's command.",
@@ -70,6 +73,7 @@ impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             _ if self.has_older_whichwins() => write!(f, "the runner has an older version of whichwins than {BUILD}"),
+            Self::NoImage(cause) => write!(f, "{cause}"),
             Self::NotStarted(cause) => write!(f, "cannot start the runner: {cause}"),
             Self::Stranger(Stranger::Build(build), _) => {
                 write!(f, "the runner has another version of whichwins: {build} there, and {BUILD} here")

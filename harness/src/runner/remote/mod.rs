@@ -52,6 +52,17 @@ enum Start {
     Image,
 }
 
+impl Start {
+    fn words(&self) -> Result<Vec<String>, Loss> {
+        match self {
+            Self::Words(words) => Ok(words.clone()),
+            Self::Image => {
+                Image::find_or_offer().map(|image| image.words()).map_err(|error| Loss::NoImage(format!("{error:#}")))
+            }
+        }
+    }
+}
+
 pub struct Remote {
     start: Start,
     link: OnceLock<Result<Link, Loss>>,
@@ -106,12 +117,9 @@ impl Remote {
         CHOSEN.get_or_init(|| Self { start, link: OnceLock::new(), loss: OnceLock::new() })
     }
 
-    /// The words that start the runner.
+    /// The words that start the runner. If they need an image that is not built, the user is asked.
     pub fn words(&self) -> Result<Vec<String>> {
-        match &self.start {
-            Start::Words(words) => Ok(words.clone()),
-            Start::Image => Ok(Image::find_or_offer()?.words()),
-        }
+        self.start.words().map_err(|loss| self.lose(loss))
     }
 
     pub fn is_image(&self) -> bool {
@@ -120,7 +128,6 @@ impl Remote {
 
     fn advice(&self, loss: &Loss) -> &'static str {
         match loss {
-            Loss::NotStarted(_) if self.is_image() => image::WITHOUT_IMAGE,
             Loss::Ended { has_answered: false, .. } | Loss::Silent { greeted: false, .. } if self.is_image() => {
                 image::DOES_NOT_START
             }
@@ -128,8 +135,7 @@ impl Remote {
         }
     }
 
-    fn open(&self) -> Result<Link, Loss> {
-        let words = self.words().map_err(|error| Loss::NotStarted(format!("{error:#}")))?;
+    fn open(words: &[String]) -> Result<Link, Loss> {
         let program =
             which::which(&words[0]).map_err(|_| Loss::NotStarted(format!("`{}` is not on PATH", words[0])))?;
         let mut command = Command::new(program);
@@ -145,7 +151,8 @@ impl Remote {
 
     fn link(&self) -> Result<&Link> {
         check()?;
-        self.link.get_or_init(|| self.open()).as_ref().map_err(|loss| self.lose(loss.clone()))
+        let open = || Self::open(&self.start.words()?);
+        self.link.get_or_init(open).as_ref().map_err(|loss| self.lose(loss.clone()))
     }
 
     pub fn greeting(&self) -> Result<&Greeting> {

@@ -39,8 +39,11 @@ impl Sandbox {
     /// The runner that the user has named, else this machine's sandbox, else our container image.
     /// What is missing is installed or offered. No runner is started yet.
     pub fn set_up() -> Result<Self> {
+        if let Some(remote) = remote::chosen() {
+            return remote.words().map(|_| Self::Remote(remote));
+        }
         let container = || Self::Remote(remote::choose_image());
-        if remote::chosen().is_some() || Image::find().is_ok() {
+        if Image::find().is_ok() {
             return Ok(Self::find().unwrap_or_else(|_| container()));
         }
         Self::set_up_here().or_else(|error| match Image::find_or_offer() {
