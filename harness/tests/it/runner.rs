@@ -132,6 +132,9 @@ fn a_runner_that_misbehaves_is_named_and_nothing_is_stored() {
     {
         says(&ends(&mut fake.command(&["observe", "--runner", words]), 2).1, &[cause]);
     }
+    let escape = r#"there | sed -u 's|"written":{|&"home/..\\\\\\\\out":"x","home/in":"x"|'"#;
+    ends(&mut fake.command(&["observe", "--keep=kept", "--runner", &runner(&fake, escape)]), 0);
+    assert_eq!(fs::read_dir(fake.path("kept/fake@1.0.0/mcp/two/all/written/home")).unwrap().count(), 1);
     // An empty command sets the variable aside, and a command that launches nothing starts no runner.
     ends(fake.command(&["observe", "--runner="]).env("WHICHWINS_RUNNER", "no-such-program"), 0);
     ends(fake.command(&["show"]).env("WHICHWINS_RUNNER", "no-such-program"), 0);

@@ -1,5 +1,6 @@
 //! Which release of a client is installed on this machine, on any system. Only files are read: the client is not run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -11,6 +12,7 @@ use regex::Regex;
 use semver::Version;
 
 use super::locate::MODULES;
+use super::wheel::entries;
 use super::{npm, shim, updates};
 use crate::spec::client::Client;
 
@@ -58,7 +60,8 @@ pub fn find(client: &Client) -> Result<InstalledRelease> {
 
 /// `program` is a real path, past every link and shim.
 fn version_of(client: &Client, program: &Path) -> Result<Version> {
-    let found = in_npm_package(client, program).or_else(|| in_path(client, program));
+    let found =
+        in_npm_package(client, program).or_else(|| in_wheel(client, program)).or_else(|| in_path(client, program));
     found.or_else(|| in_program(client, program)).with_context(|| {
         format!(
             "cannot tell which release {} is without running it: it lies in no package that says",
@@ -71,6 +74,34 @@ fn in_npm_package(client: &Client, program: &Path) -> Option<Version> {
     let package = Path::new(MODULES).join(client.package.as_ref()?.npm.as_ref()?);
     let folder = program.ancestors().find(|folder| folder.ends_with(&package))?;
     npm::manifest(folder).ok()?["version"].as_str()?.parse().ok()
+}
+
+/// The name of the wheel's `.dist-info` folder, in the Python environment that the program belongs to.
+fn in_wheel(client: &Client, program: &Path) -> Option<Version> {
+    let normal = |name: &str| name.to_lowercase().replace(['-', '.'], "_");
+    let project = normal(client.package.as_ref()?.pypi.as_ref()?);
+    let version = |folder: PathBuf| {
+        let (name, version) = folder.file_name()?.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
+        (normal(name) == project).then(|| version.parse::<Version>().ok())
+    };
+    let in_environment = |command: &Path| {
+        let prefix = command.parent()?.parent()?;
+        let folders = entries(&prefix.join("lib")).chain([prefix.join("Lib"), prefix.into()]);
+        let found = folders.flat_map(|folder| entries(&folder.join("site-packages"))).filter_map(version);
+        // Two releases under one prefix belong to two Pythons, and nothing here says which of them runs.
+        let mut found = BTreeSet::from_iter(found);
+        found.pop_first().filter(|_| found.is_empty())?
+    };
+    in_environment(program).or_else(|| in_environment(&python_of_launcher(program)?))
+}
+
+/// On Windows, pipx and uv put a copy of the command on `PATH`: a small program with a `#!` line inside it.
+fn python_of_launcher(program: &Path) -> Option<PathBuf> {
+    static LINE: LazyLock<regex::bytes::Regex> =
+        LazyLock::new(|| regex::bytes::Regex::new(r#"#!"?([^\x00\r\n"]+pythonw?\.exe)"#).expect("a valid pattern"));
+    let mut bytes = Vec::new();
+    File::open(program).ok()?.take(CHUNK_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(str::from_utf8(&LINE.captures(&bytes)?[1]).ok()?.into())
 }
 
 /// A file or folder that is named after the version, under a folder that is named after the client, as in
@@ -113,6 +144,7 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::base::input::Input;
     use crate::spec::client::Clients;
 
     #[test]
@@ -153,15 +185,45 @@ mod tests {
         assert_eq!(in_program(clients.get("claude").unwrap(), &program), None);
     }
 
+    fn write_in(folder: &Path, path: &str, text: &str) -> PathBuf {
+        let path = folder.join("José M").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path
+    }
+
+    #[test]
+    fn a_python_client_has_the_version_of_its_own_wheel() {
+        let description = "id = 'aid'\nname = 'Aid'\nexecutable = 'aid'\nheadless = []\n\
+                           package = { pypi = 'aid-chat', python = '3.12' }";
+        let (client, folder) = (Client::parse(&Input::new("", description)).unwrap(), tempfile::tempdir().unwrap());
+        let write = |path: &str, text: &str| write_in(folder.path(), path, text);
+        for wheel in [
+            "uv/tools/aid-chat/lib/python3.12/site-packages/aid_chat-0.8.1",
+            "uv/tools/aid-chat/lib/python3.12/site-packages/aid_chat_extra-9.9.9",
+            "pipx/venvs/aid-chat/Lib/site-packages/Aid_Chat-0.8.2",
+            "Roaming/Python/Python312/site-packages/aid_chat-0.8.3",
+            ".local/lib/python3.11/site-packages/aid_chat-0.8.4",
+            ".local/lib/python3.12/site-packages/aid_chat-0.8.5",
+        ] {
+            write(&format!("{wheel}.dist-info/RECORD"), "");
+        }
+        let python = write("pipx/venvs/aid-chat/Scripts/python.exe", "");
+        for (command, text, expected) in [
+            ("uv/tools/aid-chat/bin/aid", String::new(), Some("0.8.1")),
+            ("copied/bin/aid.exe", format!("MZ\0#!\0#!\"{}\"\r\nPK", python.display()), Some("0.8.2")),
+            ("Roaming/Python/Python312/Scripts/aid.exe", String::new(), Some("0.8.3")),
+            (".local/bin/aid", String::new(), None),
+        ] {
+            let found = version_of(&client, &write(command, &text));
+            assert_eq!(found.ok().map(|version| version.to_string()).as_deref(), expected, "{command}");
+        }
+    }
+
     #[test]
     fn the_shims_of_windows_lead_to_the_package() {
         let (clients, folder) = (Clients::load(&[]).unwrap(), tempfile::tempdir().unwrap());
-        let write = |path: &str, text: &str| {
-            let path = folder.path().join("José M").join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(&path, text).unwrap();
-            path
-        };
+        let write = |path: &str, text: &str| write_in(folder.path(), path, text);
         write("npm/node_modules/@openai/codex/package.json", "\u{feff}{\"version\": \"0.9.1\"}");
         write("npm/node_modules/@openai/codex/bin/codex.js", "");
         write("npm/node.exe", "");

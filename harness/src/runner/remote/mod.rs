@@ -175,7 +175,10 @@ impl Remote {
             let release = program.on_runner.as_ref().map(|release| release.prepare().map(|_| release.number));
             let (command, layout) = (program.command.clone(), Box::new(layout.clone()));
             let request = Request::Launch { release: release.transpose()?, command, layout, time_limit };
-            self.call_within(request, Some(time_limit + GRACE))
+            let mut evidence: Evidence = self.call_within(request, Some(time_limit + GRACE))?;
+            // `--keep` writes these files here, and on Windows such a name could lead out of its folder.
+            evidence.written.retain(|path, _| !path.as_str().contains(['\\', ':']));
+            anyhow::Ok(evidence)
         };
         launch().unwrap_or_else(|error| Evidence { exit: Exit::Broken(format!("{error:#}")), ..Evidence::default() })
     }
