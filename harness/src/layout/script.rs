@@ -1,10 +1,13 @@
 //! What the user types and the stand-in model asks for, in one client's terms.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, Tree};
 use crate::base::probe_tool;
 use crate::base::text::is_default;
+use crate::spec::Mechanism;
 use crate::spec::client::{Call, Invoke, ReportCommand, Terminal};
 use crate::spec::client::{Pattern, Screens};
 
@@ -154,6 +157,7 @@ impl Plan<'_> {
                 ..Turn::default()
             });
         }
+        turns.extend(self.skill_loads(tree));
         if self.awaits_account() {
             let nothing = TreePath::parse(&format!("{}/no-such-file", self.scenario.cwd)).unwrap_or(TreePath::repo());
             turns.push(Turn { after_rest: true, ..turn(&Step::Read(nothing)) });
@@ -175,6 +179,18 @@ impl Plan<'_> {
             expects_no_tools: tools.none,
             ..Script::default()
         }
+    }
+
+    /// Where a skill's marker is in its description and the client offers only names, the model loads each skill.
+    fn skill_loads(&self, tree: &Tree) -> Vec<Turn> {
+        let (scenario, load) = (self.scenario, &self.client.tools.skill);
+        let is_listed = scenario.mechanism == Mechanism::Skills && !scenario.invoke && scenario.prompt.is_none();
+        if load.is_empty() || !is_listed || scenario.mode == Mode::List {
+            return Vec::new();
+        }
+        let names = tree.files.keys().filter_map(|path| path.as_str().strip_suffix("/SKILL.md")?.rsplit('/').next());
+        let turn = |name| Turn { calls: fill(load, &Vars::common().with("name", name)), ..Turn::default() };
+        BTreeSet::from_iter(names).into_iter().map(turn).collect()
     }
 
     /// A headless run gives the account service only a moment, and would then go on without its servers.

@@ -224,6 +224,8 @@ pub struct Tools {
     pub call: Vec<Call>,
     /// For a client that holds MCP tools back: the search that brings `{{ tool }}` out.
     pub search: Vec<Call>,
+    /// For a client that shows the model only the names of skills: the call that loads the skill `{{ name }}`.
+    pub skill: Vec<Call>,
     /// For a client that wants the model to end its work with a tool: that call.
     pub finish: Vec<Call>,
     /// The names of other tools that the client offers. A missing tool is only a refusal if a known tool is offered.
