@@ -80,6 +80,30 @@ fn mechanisms_clients_and_id_patterns_are_filters() {
 }
 
 #[test]
+fn an_everyday_word_names_a_client_only_where_it_is_meant_to() {
+    let cases: [(&str, &[&str]); 15] = [
+        ("continue", &["continue"]),
+        ("untrusted pi", &["pi"]),
+        ("mcp pi continue@1.5.47", &["pi", "continue"]),
+        ("does continue read AGENTS.md", &["continue"]),
+        ("why is my rule ignored in pi", &["pi"]),
+        ("pi doesn't load my skills", &["pi"]),
+        ("which hooks will Continue run", &["continue"]),
+        ("Continue CLI and Kilo Code", &["continue", "kilo"]),
+        ("does claude continue if a server crashes", &["claude"]),
+        ("Continue after a malformed file", &[]),
+        ("do hooks continue to run", &[]),
+        ("hook continues", &[]),
+        ("claude --continue", &["claude"]),
+        ("mcp server on a Raspberry Pi", &[]),
+        ("vibe coding rules", &[]),
+    ];
+    for (query, clients) in cases {
+        assert_eq!(search(query).clients, clients, "{query}");
+    }
+}
+
+#[test]
 fn a_query_about_something_else_is_offered_the_overview_of_each_mechanism() {
     for query in ["how to bake bread", "weather", "設定"] {
         let result = search(query);

@@ -24,6 +24,10 @@ enableAllSomethingServers allow/deny
 ${VAR:-default} Bash(rm *) --add-dir -p
 constructor __proto__ toString
 how to bake bread
+hooks continue
+do hooks continue to run in Pi
+pi's rules on a raspberry pi
+vibe coding with kilo code
 the
 ?! . / // - ~ * ** 2.1.229
 İstanbul ΟΔΟΣ naïve 設定 𝒽ooks hooks\u{a0}off hooks\u{feff}off 🙂";

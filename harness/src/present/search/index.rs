@@ -65,7 +65,8 @@ impl Index {
         let mut names = BTreeMap::new();
         for client in clients {
             let name = client.name.split('(').next().unwrap_or_default();
-            names.extend([analyzer.phrase(name), client.id.clone()].map(|term| (term, client.id.clone())));
+            let terms = [analyzer.phrase(name), client.id.clone(), format!("{} cli", client.id)];
+            names.extend(terms.map(|term| (term, client.id.clone())));
         }
         let symptoms = Vocabulary::get().symptoms.split_whitespace().map(|word| analyzer.term(word)).collect();
         let filler = analyzer.filler.iter().map(|&word| word.to_owned()).collect();
@@ -118,6 +119,7 @@ impl Index {
             "phrases": BTreeSet::from_iter(self.synonyms.keys().filter(|term| term.contains(' '))),
             "clients": Vec::from_iter(&self.clients),
             "filler": self.filler,
+            "everyday": Vocabulary::get().everyday,
             "symptoms": self.symptoms,
             "endings": Vocabulary::get().endings,
         })

@@ -197,20 +197,23 @@ impl Index {
     }
 
     fn read(&self, query: &str) -> Reading {
-        let (mut reading, mut words) = (Reading::default(), typed_words(query).peekable());
-        while let Some(word) = words.next() {
+        let typed = Vec::from_iter(typed_words(query));
+        let (mut reading, mut words) = (Reading::default(), typed.iter().copied().enumerate().peekable());
+        while let Some((at, word)) = words.next() {
             let lower = word.to_lowercase();
             let is_id = |question: &Question| match lower.contains(['/', '*']) {
                 true => id_matches(&question.id, &lower),
                 false => lower.contains(['-', '_']) && question.id.to_lowercase() == lower,
             };
             // "claude md" is `CLAUDE.md`.
-            let file = words.peek().and_then(|next| self.words.get(&format!("{lower}.{}", normalize(next))));
+            let file = words.peek().and_then(|(_, next)| self.words.get(&format!("{lower}.{}", normalize(next))));
             if let Some(term) = file {
                 reading.terms.push(term.clone());
                 words.next();
             } else if self.questions.iter().any(is_id) {
                 reading.id_patterns.push(lower);
+            } else if self.everyday_word_names_client(&typed, at) {
+                reading.terms.push(format!("{lower} cli"));
             } else {
                 self.read_word(word, &mut reading);
             }
@@ -231,6 +234,22 @@ impl Index {
             reading.notes.push(format!("No question mentions \"{}\".", reading.unknown.join("\" or \"")));
         }
         reading
+    }
+
+    /// Whether the word at this position is an id such as `continue`, and is not meant as the everyday word.
+    fn everyday_word_names_client(&self, typed: &[&str], at: usize) -> bool {
+        let lower = Vec::from_iter(typed.iter().map(|word| word.to_lowercase()));
+        let (word, everyday) = (&lower[at], &Vocabulary::get().everyday);
+        let (previous, next) = (lower[..at].last().map_or("", |word| word), lower.get(at + 1).map_or("", |word| word));
+        let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
+        let is_keywords = lower.iter().all(|word| !self.filler.contains(word) || self.clients.contains_key(word));
+        self.filler.contains(word)
+            && self.clients.contains_key(word)
+            && [format!("{previous} {word}"), format!("{word} {next}")].iter().all(|two| !everyday.phrases.contains(two))
+            && (is_keywords
+                || at > 0 && typed[at] != word
+                || is_in(&everyday.preceded_by, previous)
+                || is_in(&everyday.followed_by, next))
     }
 
     /// Tries the word itself, another form of it, a part of its path, a correction, and at last its parts.

@@ -2,19 +2,29 @@
 
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// `vocabulary.toml` explains each field.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vocabulary {
     pub filler: String,
+    pub everyday: Everyday,
     pub idioms: Vec<String>,
     pub symptoms: String,
     causes: String,
     pub endings: Vec<(String, String)>,
     synonyms: Vec<String>,
     related: Vec<(String, String)>,
+}
+
+/// How to tell a client's id, such as `continue`, from the everyday word.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Everyday {
+    pub preceded_by: String,
+    pub followed_by: String,
+    pub phrases: Vec<String>,
 }
 
 /// How much a synonym counts, and how much a related word, where the typed word counts 1.

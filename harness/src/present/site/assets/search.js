@@ -56,6 +56,8 @@ const searchQuestions = (() => {
   const phrases = new Set(index.phrases);
   /** @type {Set<string>} */
   const filler = new Set(index.filler);
+  /** @type {{ preceded_by: string, followed_by: string, phrases: string[] }} */
+  const everyday = index.everyday;
   /** @type {Set<string>} */
   const symptoms = new Set(index.symptoms);
   /** @type {[ending: string, replacement: string][]} */
@@ -207,6 +209,8 @@ const searchQuestions = (() => {
         at++;
       } else if (questions.some(isId)) {
         reading.idPatterns.push(lower);
+      } else if (everydayWordNamesClient(typed, at)) {
+        reading.terms.push(`${lower} cli`);
       } else {
         readWord(typed[at], reading);
       }
@@ -223,6 +227,22 @@ const searchQuestions = (() => {
     }
     if (reading.unknown.length > 0) reading.notes.push(`No question mentions "${reading.unknown.join('" or "')}".`);
     return reading;
+  }
+
+  /** @type {(typed: string[], at: number) => boolean} */
+  function everydayWordNamesClient(typed, at) {
+    const lower = typed.map((word) => word.toLowerCase());
+    const [previous, word, next] = [lower[at - 1] ?? "", lower[at], lower[at + 1] ?? ""];
+    const isKeywords = lower.every((word) => !filler.has(word) || clientNames.has(word));
+    return (
+      filler.has(word) &&
+      clientNames.has(word) &&
+      [`${previous} ${word}`, `${word} ${next}`].every((two) => !everyday.phrases.includes(two)) &&
+      (isKeywords ||
+        (at > 0 && typed[at] !== word) ||
+        everyday.preceded_by.split(" ").includes(previous) ||
+        everyday.followed_by.split(" ").includes(next))
+    );
   }
 
   /** @param {string[]} terms */
