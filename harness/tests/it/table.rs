@@ -46,6 +46,23 @@ fn several_clients_get_a_matrix() {
 }
 
 #[test]
+fn many_clients_are_grouped_by_their_answer() {
+    let fake = Fake::new(&Behaviour::ordered(&["user", "project"]));
+    let description = std::fs::read_to_string(fake.path("client.toml")).unwrap();
+    let mut options = Vec::new();
+    for id in ('a'..='h').map(|letter| format!("twin-{letter}")) {
+        Behaviour::ordered(&["project", "user"]).install(&fake.path(&format!("{id}/node_modules/fake")));
+        fake.write(&format!("{id}/client.toml"), &description.replacen("\"fake\"", &format!("\"{id}\""), 1));
+        options.push(format!("--client-file={id}/client.toml"));
+    }
+    let table = table(&fake, &options.iter().map(String::as_str).collect::<Vec<_>>());
+    let row = |answer: &str| Vec::from_iter(table.lines().filter(|line| line.contains(answer)));
+    assert!(matches!(row("Your server wins")[..], [line] if line.ends_with(" fake 1.0.0")), "{table}");
+    assert!(matches!(row("The repo's server wins")[..], [line] if line.contains("twin-a 1.0.0, twin-b")), "{table}");
+    assert_eq!(table.matches("twin-").count(), 8, "{table}");
+}
+
+#[test]
 fn many_questions_get_a_line_each_and_then_what_differs_from_the_stored_answers() {
     let fake = Fake::new(&Behaviour::ordered(&["project", "user"]));
     (1..=5).for_each(|number| fake.scenario(&format!("mcp/alone-{number}"), &contest(&["user"])));

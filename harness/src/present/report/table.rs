@@ -14,6 +14,8 @@ const MAX_ID_WIDTH: usize = 42;
 
 /// More clients than this do not fit side by side.
 const MAX_COLUMNS: usize = 4;
+/// With more tables than this, the answers to one question are too far apart to compare.
+const MAX_TABLES: usize = 2;
 
 /// A table whose text wraps to fit. Whatever a terminal would act on is taken out of its cells.
 pub fn render(header: &[String], rows: impl IntoIterator<Item = Vec<String>>, widths: &[u16]) -> String {
@@ -52,6 +54,9 @@ pub fn one_line_each(cells: &[Cell], scenarios: &[Scenario]) -> String {
 /// Several clients side by side, with a row for each question.
 pub fn side_by_side(cells: &[Cell], scenarios: &[Scenario]) -> String {
     let columns = Vec::from_iter(IndexSet::<_>::from_iter(cells.iter().map(|cell| (cell.client, cell.version))));
+    if columns.len() > MAX_COLUMNS * MAX_TABLES {
+        return grouped_by_answer(cells, scenarios);
+    }
     let per_table = columns.len().div_ceil(columns.len().div_ceil(MAX_COLUMNS).max(1)).max(1);
     let cells = with_scenarios(cells, scenarios);
     let table = |columns: &[(&str, &semver::Version)]| {
@@ -65,14 +70,37 @@ pub fn side_by_side(cells: &[Cell], scenarios: &[Scenario]) -> String {
                 header[column + 1] = cell.program();
             }
             let blank =
-                || [vec![format!("{}\n({})", scenario.question, scenario.id)], vec![String::new(); columns.len()]];
-            rows.entry(cell.scenario).or_insert_with(|| blank().concat())[column + 1] =
-                if cell.result.is_ok() { cell.summary(scenario) } else { "INCONCLUSIVE".into() };
+                || [vec![title(scenario)], vec![String::new(); columns.len()]];
+            rows.entry(cell.scenario).or_insert_with(|| blank().concat())[column + 1] = brief(cell, scenario);
         }
         rows.sort_keys();
         render(&header, rows.into_values(), &[28])
     };
     Vec::from_iter(columns.chunks(per_table).map(table)).join("\n")
+}
+
+/// A row for each distinct answer to a question, with the clients that give it.
+fn grouped_by_answer(cells: &[Cell], scenarios: &[Scenario]) -> String {
+    let mut questions: IndexMap<&str, (&Scenario, IndexMap<String, Vec<String>>)> = IndexMap::new();
+    for (cell, scenario) in with_scenarios(cells, scenarios) {
+        let (_, answers) = questions.entry(cell.scenario).or_insert((scenario, IndexMap::new()));
+        answers.entry(brief(cell, scenario)).or_default().push(cell.program());
+    }
+    questions.sort_keys();
+    let table = |(scenario, answers): (&Scenario, IndexMap<String, Vec<String>>)| {
+        let rows = answers.into_iter().map(|(answer, clients)| vec![answer, clients.join(", ")]);
+        wrap(&title(scenario), "") + &render(&["Answer", "Clients"].map(String::from), rows, &[56, 40])
+    };
+    Vec::from_iter(questions.into_values().map(table)).join("\n")
+}
+
+fn title(scenario: &Scenario) -> String {
+    format!("{}\n({})", scenario.question, scenario.id)
+}
+
+/// The answer, without the cause of a failure.
+fn brief(cell: &Cell, scenario: &Scenario) -> String {
+    if cell.result.is_ok() { cell.summary(scenario) } else { "INCONCLUSIVE".into() }
 }
 
 /// For each cell the question and its answer, and then five columns that say what was laid out and what ran.

@@ -1,6 +1,7 @@
 //! `table.md`, and the rows that a README keeps between two comments.
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use regex::Regex;
 
 use super::front::ASSUMED;
@@ -11,6 +12,8 @@ use crate::present::table::{Cell, Column, Row, Table};
 
 const START: &str = "<!-- whichwins rows:";
 const END: &str = "<!-- end of whichwins rows -->";
+/// More clients than this cannot be read side by side.
+const MAX_COLUMNS: usize = 6;
 
 /// `text` as one line of a table, in which only its code spans are markup.
 fn escape(text: &str) -> String {
@@ -39,37 +42,81 @@ fn escape_plain(text: &str) -> String {
     escaped
 }
 
-/// The rows as one table, with the columns in which any of them has a cell.
-fn grid(table: &Table, rows: &[&Row]) -> String {
-    let used = |column: &&Column| rows.iter().any(|row| row.cell(&column.client.id).is_some());
-    let columns: Vec<_> = table.columns.iter().filter(used).map(|column| (column, table.version(column))).collect();
-    let line = |first: String, rest: Vec<String>| format!("| {first} | {} |\n", rest.join(" | "));
-    let names = columns.iter().map(|(column, version)| match answers::build(column, version) {
+/// The columns in which any of the rows has a cell.
+fn used_columns<'t>(table: &'t Table, rows: &[&Row]) -> Vec<&'t Column<'t>> {
+    table.columns.iter().filter(|column| rows.iter().any(|row| row.cell(&column.client.id).is_some())).collect()
+}
+
+fn name(table: &Table, column: &Column) -> String {
+    let version = table.version(column);
+    match answers::build(column, version) {
         Some(build) if build.contains(&version.to_string()) => escape(build),
         _ => escape(&format!("{} {}", column.client.name, answers::release(column, version))),
-    });
-    let head = line("Question".into(), names.collect()) + &line("---".into(), vec!["---".into(); columns.len()]);
-    let body = rows.iter().map(|row| {
-        let words = |cell: &Cell, version| {
-            let (answer, notes) = (&cell.answer, answers::version_notes(cell, version));
-            let risk = if cell.is_risk() { "⚠ Risk: " } else { "" };
-            let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-            format!("{risk}**{}.** {}", escape(&answer.lead), escape(&(answer.sentence.clone() + &notes)))
-        };
-        let cells =
-            columns.iter().map(|(column, version)| row.cell(&column.client.id).map(|cell| words(cell, version)));
-        line(escape(&row.scenario.question), cells.map(Option::unwrap_or_default).collect())
-    });
-    head + &body.collect::<String>()
+    }
+}
+
+fn lead(cell: &Cell) -> String {
+    format!("{}**{}.**", if cell.is_risk() { "⚠ Risk: " } else { "" }, escape(&cell.answer.lead))
+}
+
+fn whole_answer(table: &Table, cell: &Cell) -> String {
+    let notes = answers::version_notes(cell, table.version(cell.column));
+    let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+    format!("{} {}", lead(cell), escape(&(cell.answer.sentence.clone() + &notes)))
+}
+
+fn grid(corner: &str, headings: Vec<String>, rows: impl Iterator<Item = (String, Vec<String>)>) -> String {
+    let line = |(first, rest): (String, Vec<String>)| format!("| {first} | {} |\n", rest.join(" | "));
+    let rule = vec!["---".to_owned(); headings.len()];
+    [(corner.into(), headings), ("---".into(), rule)].into_iter().chain(rows).map(line).collect()
+}
+
+/// A column for each client.
+fn side_by_side(table: &Table, rows: &[&Row]) -> String {
+    let columns = used_columns(table, rows);
+    let line = |row: &&Row| {
+        let answer = |column: &&Column| row.cell(&column.client.id).map(|cell| whole_answer(table, cell));
+        (escape(&row.scenario.question), columns.iter().map(answer).map(Option::unwrap_or_default).collect())
+    };
+    grid("Question", columns.iter().map(|column| name(table, column)).collect(), rows.iter().map(line))
+}
+
+/// A row for each client, with the first words of its answers. This suits a few questions and many clients.
+fn client_by_client(table: &Table, rows: &[&Row]) -> String {
+    let line = |column: &Column| {
+        let leads = rows.iter().map(|row| row.cell(&column.client.id).map(lead).unwrap_or_default().replace("**", ""));
+        (name(table, column), leads.collect())
+    };
+    let questions = rows.iter().map(|row| escape(&row.scenario.question)).collect();
+    grid("Client", questions, used_columns(table, rows).into_iter().map(line))
+}
+
+/// A heading for each question, and under it each distinct answer with the clients that give it.
+fn question_by_question(table: &Table, rows: &[&Row]) -> String {
+    let section = |row: &&Row| {
+        let mut clients = IndexMap::<String, Vec<String>>::new();
+        for cell in &row.cells {
+            clients.entry(whole_answer(table, cell)).or_default().push(name(table, cell.column));
+        }
+        let lines = clients.into_iter().map(|(answer, names)| (names.join("; "), vec![answer]));
+        format!("### {}\n\n{}", escape(&row.scenario.question), grid("Clients", vec!["Answer".into()], lines))
+    };
+    Vec::from_iter(rows.iter().map(section)).join("\n")
+}
+
+fn fits_side_by_side(table: &Table, rows: &[&Row]) -> bool {
+    used_columns(table, rows).len() <= MAX_COLUMNS
 }
 
 pub fn table(site: &Site) -> String {
     let mut text = format!(
         "# Which config wins?\n\nMeasured by whichwins on the real clients. {ASSUMED} \
-        An empty cell means that the question was not put to that client.\n"
+        A client with no answer to a question was not asked that question.\n"
     );
     for (mechanism, rows) in site.table.sections() {
-        text += &format!("\n## {}\n\n{}", mechanism.traits().title, grid(site.table, &Vec::from_iter(rows)));
+        let rows = Vec::from_iter(rows);
+        let render = if fits_side_by_side(site.table, &rows) { side_by_side } else { question_by_question };
+        text += &format!("\n## {}\n\n{}", mechanism.traits().title, render(site.table, &rows));
     }
     text
 }
@@ -89,8 +136,9 @@ pub fn refresh(table: &Table, text: &str) -> Result<String> {
         ensure!(!rows.is_empty(), "name some scenarios' ids after `{START}`");
         let old = block.get(2).expect("the group always takes part");
         new += &text[copied..old.start()];
+        let render = if fits_side_by_side(table, &rows) { side_by_side } else { client_by_client };
         new +=
-            &format!("\n\n{}\n", grid(table, &rows)).replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
+            &format!("\n\n{}\n", render(table, &rows)).replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
         copied = old.end();
     }
     Ok(new + &text[copied..])

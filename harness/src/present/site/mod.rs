@@ -98,9 +98,7 @@ impl<'a> Site<'a> {
         for own in &places {
             files.insert(client::path(own.column.client), client::page(self, own));
             files.insert(feed::path(Some(own.column.client)), feed::feed(self, Some(own.column)));
-            for other in places.iter().filter(|other| !std::ptr::eq(*other, own)) {
-                files.insert(moving::path(own.column, other.column), moving::page(self, own, other));
-            }
+            files.extend(moving::pages(self, own, &places));
         }
         let page = |row: &Row| Ok((question::path(row.scenario), question::page(self, row)?));
         // Collected in order first, so that the same error is reported on every run.

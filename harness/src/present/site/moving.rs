@@ -18,8 +18,42 @@ const IGNORED: &str = "A file here had no effect, so its content needs a new hom
 const NOT_MEASURED: &str =
     "No question has given these same files to both clients, so do not count on them being read.";
 
-pub fn path(from: &Column, to: &Column) -> String {
+const NAMES: &str =
+    "Capitals in a path stand for a name of your choice. A path that starts with neither ~ nor / is in the repo.";
+
+/// Each pair among this many of the first columns has a page of its own. The other pairs share a page for each old
+/// client, so that a further client adds one page.
+const PAIRED_COLUMNS: usize = 8;
+
+fn has_own_page(site: &Site, pair: [&Column; 2]) -> bool {
+    let paired = || site.table.columns.iter().take(PAIRED_COLUMNS);
+    pair.iter().all(|column| paired().any(|first| first.client.id == column.client.id))
+}
+
+fn own_path(from: &Column, to: &Column) -> String {
     format!("moving/{}/{}.html", from.client.id, to.client.id)
+}
+
+fn shared_path(from: &Column) -> String {
+    format!("moving/{}.html", from.client.id)
+}
+
+fn url(site: &Site, here: Page, from: &Column, to: &Column) -> String {
+    match has_own_page(site, [from, to]) {
+        true => here.to(&own_path(from, to)),
+        false => format!("{}#{}", here.to(&shared_path(from)), to.client.id),
+    }
+}
+
+/// Links to what becomes of one client's files on each other client.
+fn destinations(site: &Site, here: Page, from: &Column) -> Markup {
+    html! {
+        nav .jump aria-label={ "From " (from.client.name) } {
+            @for to in site.table.columns.iter().filter(|to| to.client.id != from.client.id) {
+                a href=(url(site, here, from, to)) { (to.client.name) }
+            }
+        }
+    }
 }
 
 pub fn index(site: &Site) -> String {
@@ -33,11 +67,7 @@ pub fn index(site: &Site) -> String {
             @for from in site.table.columns.iter().filter(|_| site.table.columns.len() > 1) {
                 li { section .card #(from.client.id) {
                     h2 { small { "From" } " " (from.client.name) " " small { "to" } }
-                    nav .jump aria-label={ "From " (from.client.name) } {
-                        @for to in site.table.columns.iter().filter(|to| to.client.id != from.client.id) {
-                            a href=(here.to(&path(from, to))) { (to.client.name) }
-                        }
-                    }
+                    (destinations(site, here, from))
                 } }
             }
         }
@@ -58,9 +88,47 @@ fn same_file<'p, 't>(file: &Place, old: &ClientPlaces, new: &'p ClientPlaces<'t>
     compared.min_by_key(|sighting| (!sighting.is_read, sighting.cell.plan.members.len()))
 }
 
-pub fn page(site: &Site, old: &ClientPlaces, new: &ClientPlaces) -> String {
-    let (from, to, path) = (old.column, new.column, path(old.column, new.column));
-    let (here, old_name, new_name) = (Page(&path), &from.client.name, &to.client.name);
+/// The pages about moving from one client, each with its path.
+pub fn pages(site: &Site, old: &ClientPlaces, all: &[ClientPlaces]) -> Vec<(String, String)> {
+    let (from, others) = (old.column, all.iter().filter(|new| new.column.client.id != old.column.client.id));
+    let (paired, rest): (Vec<_>, Vec<_>) = others.partition(|new| has_own_page(site, [from, new.column]));
+    let page = |path: &str, title: &str, summary: &str, content: Markup| {
+        let body = html! {
+            p .crumb { a href=(Page(path).to("moving.html")) { "Moving" } }
+            h1 { (title) }
+            p .lede { (summary) }
+            (content)
+            p .quiet { (NAMES) }
+        };
+        (path.to_owned(), Page(path).render(site, title, summary, body))
+    };
+    let own_page = |new: &ClientPlaces| {
+        let path = own_path(from, new.column);
+        let (summary, content) = comparison(site, Page(&path), old, new);
+        page(&path, &format!("Moving from {} to {}", from.client.name, new.column.client.name), &summary, content)
+    };
+    let shared_page = || {
+        let (path, name) = (shared_path(from), &from.client.name);
+        let content = html! {
+            (destinations(site, Page(&path), from))
+            @for new in &rest {
+                @let (summary, content) = comparison(site, Page(&path), old, new);
+                section .card #(new.column.client.id) {
+                    h2 { "To " (new.column.client.name) }
+                    p { (summary) }
+                    (content)
+                }
+            }
+        };
+        page(&path, &format!("Moving from {name}"), &format!("Which of {name}'s files other clients read."), content)
+    };
+    paired.into_iter().map(own_page).chain((!rest.is_empty()).then(shared_page)).collect()
+}
+
+/// A sentence that sums a move up, and the tables of its files.
+fn comparison(site: &Site, here: Page, old: &ClientPlaces, new: &ClientPlaces) -> (String, Markup) {
+    let (from, to) = (old.column, new.column);
+    let (old_name, new_name, is_own_page) = (&from.client.name, &to.client.name, has_own_page(site, [from, to]));
     let files = Mechanism::ALL.iter().flat_map(|mechanism| old.of(*mechanism)).filter(|file| file.is_read_at_start());
     let files: Vec<_> = files.map(|file| (file, same_file(file, old, new))).collect();
     let group = |is_read| Vec::from_iter(files.iter().filter(|(_, found)| found.map(|found| found.is_read) == is_read));
@@ -78,21 +146,17 @@ pub fn page(site: &Site, old: &ClientPlaces, new: &ClientPlaces) -> String {
         ("ignored", format!("{new_name} ignores these"), &instead, ignored, IGNORED),
         ("not-measured", "Not measured".into(), &format!("What {new_name} is known to read"), unknown, NOT_MEASURED),
     ];
-    let title = format!("Moving from {old_name} to {new_name}");
-    let body = html! {
-        p .crumb { a href=(here.to("moving.html")) { "Moving" } }
-        h1 { (title) }
-        p .lede { (summary) }
+    let content = html! {
         ul .conditions {
             @for column in [from, to] {
                 li { a href=(here.to(&client::path(column.client))) { (column.client.name) } " " (answers::release(column, site.version(column))) }
             }
-            li { a href=(here.to(&self::path(to, from))) { "The other way round" } }
+            li { a href=(url(site, here, to, from)) { "The other way round" } }
             li { a href={ (here.to("index.html")) "?client=" (from.client.id) "&client=" (to.client.id) "&only=disagree" } { "Where they behave differently" } }
         }
         @for (anchor, heading, last_column, files, meaning) in groups.iter().filter(|group| !group.3.is_empty()) {
-            section #(anchor) {
-                h2 { (heading) }
+            section id=[is_own_page.then_some(anchor)] {
+                @if is_own_page { h2 { (heading) } } @else { h3 { (heading) } }
                 p .quiet { (meaning) }
                 table .plain .stacks .moved {
                     thead { tr { th scope="col" { "Your file" } th scope="col" { "For" } th scope="col" { (last_column) } } }
@@ -100,9 +164,8 @@ pub fn page(site: &Site, old: &ClientPlaces, new: &ClientPlaces) -> String {
                 }
             }
         }
-        p .quiet { "Capitals in a path stand for a name of your choice. A path that starts with neither ~ nor / is in the repo." }
     };
-    here.render(site, &title, &summary, body)
+    (summary, content)
 }
 
 fn row(here: Page, file: &Place, found: Option<&Sighting>, new: &ClientPlaces) -> Markup {
