@@ -3,6 +3,7 @@
 use whichwins::Catalogue;
 use whichwins::spec::answer::Verdict;
 use whichwins::spec::client::{Clients, Pins};
+use whichwins::store::places::mismatches;
 use whichwins::store::snapshot::{Rejudger, Store};
 
 use crate::common::checkout;
@@ -50,4 +51,21 @@ fn the_pins_and_the_articles_releases_have_a_current_answer_to_every_question() 
         }
     }
     assert!(stale.is_empty(), "stale answers; run:\n{}", stale.join("\n"));
+}
+
+#[test]
+fn each_pin_looks_where_its_description_says() {
+    let (clients, store) = (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
+    let mut faults = Vec::new();
+    for client in clients.all().filter(|client| !client.is_editor()) {
+        let (id, version) = (&client.id, &Pins::get().clients[&client.id]);
+        let current = whichwins::runner::trace::digest(client).unwrap();
+        match store.read(id, version).unwrap().unwrap().places.filter(|places| places.digest == current) {
+            Some(places) => faults.extend(
+                mismatches(client, version, &places).iter().map(|fault| format!("harness/clients/{id}.toml: {fault}")),
+            ),
+            None => faults.push(format!("places are missing or stale: cargo xtask where {id}@pinned --observe")),
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -1,10 +1,10 @@
-//! The real clients look for config where their descriptions and their snapshots say.
+//! The real clients look for config where their snapshots say.
 
 use std::collections::BTreeSet;
 
 use whichwins::Catalogue;
-use whichwins::spec::client::{Clients, Pins};
-use whichwins::store::places::{Places, mismatches};
+use whichwins::spec::client::Pins;
+use whichwins::store::places::Places;
 use whichwins::store::snapshot::Store;
 
 use crate::common::{checkout, json_lines, whichwins};
@@ -14,16 +14,17 @@ fn places_in(folder: &std::path::Path, client: &str) -> Option<Places> {
     store.read(client, &Pins::get().clients[client]).unwrap()?.places
 }
 
+/// Tracing every pin would take too long. `tests/it/stored_table.rs` compares each description with its stored places.
+const TRACED: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "qwen"];
+
 #[test]
-fn each_pin_looks_where_its_description_and_its_snapshot_say() {
-    let (clients, scratch) = (Clients::load(&[]).unwrap(), tempfile::tempdir().unwrap());
+fn a_new_trace_finds_the_stored_places() {
+    let scratch = tempfile::tempdir().unwrap();
     let mut faults = Vec::new();
-    for client in clients.all().filter(|client| !client.is_editor()) {
-        let (id, target) = (&client.id, format!("{}@pinned", client.id));
+    for id in TRACED {
+        let target = format!("{id}@pinned");
         whichwins().args(["where", &target, "--observe", "--snapshots"]).arg(scratch.path()).assert().success();
         let traced = places_in(scratch.path(), id).unwrap();
-        let found = mismatches(client, &Pins::get().clients[id], &traced);
-        faults.extend(found.iter().map(|sentence| format!("harness/clients/{id}.toml: {sentence}")));
         let difference = match places_in(&checkout("snapshots"), id).filter(|stored| stored.digest == traced.digest) {
             Some(stored) if stored.paths == traced.paths => continue,
             Some(stored) => {

@@ -5,8 +5,9 @@ use serde_json::Value;
 use crate::common::{json_lines, whichwins};
 use crate::fake::{ends, launches, named};
 
-/// The slower clients are asked only questions that share a launch. `bench` compares the whole catalogue.
-const SHARING: &str = "mcp/{merge-fields,merge-transports,names-case}";
+/// Questions that share a launch, and fewer of them for the slower clients. `bench` compares the whole catalogue.
+const SHARING: &str = "mcp/{merge-*,names-*,variable-*,winner-*,every-scope,different-names,user-vs-project*}";
+const FEW: &str = "mcp/{merge-fields,merge-transports,names-case}";
 
 /// The answers, and how many launches sharing saved. Fails if sharing changes an answer.
 fn compare(target: &str, selection: [&str; 2]) -> (Vec<Value>, isize) {
@@ -35,18 +36,18 @@ fn sharing_saves_launches_and_changes_no_answer(client: &str, only: &str) {
 
 #[test]
 fn shared_and_isolated_answers_are_identical_on_claude() {
-    sharing_saves_launches_and_changes_no_answer("claude", "mcp/*");
+    sharing_saves_launches_and_changes_no_answer("claude", SHARING);
 }
 
 #[test]
 fn shared_and_isolated_answers_are_identical_on_codex() {
-    sharing_saves_launches_and_changes_no_answer("codex", "mcp/*");
+    sharing_saves_launches_and_changes_no_answer("codex", SHARING);
 }
 
 #[test]
 fn shared_and_isolated_answers_are_identical_on_the_slower_clients() {
     for client in ["gemini", "copilot", "opencode", "qwen"] {
-        sharing_saves_launches_and_changes_no_answer(client, SHARING);
+        sharing_saves_launches_and_changes_no_answer(client, FEW);
     }
 }
 

@@ -1,68 +1,68 @@
-//! The real pinned clients still give the stored table's answers.
+//! The real pinned clients still give the stored table's answers. `cargo xtask verify ID@pinned` checks them all.
 
 use whichwins::Catalogue;
 use whichwins::spec::answer::Outcome;
-use whichwins::spec::client::Pins;
-use whichwins::store::snapshot::Store;
+use whichwins::spec::client::{Clients, Pins};
+use whichwins::store::snapshot::{Snapshot, Store};
 
 use crate::common::{checkout, json_lines, whichwins};
 
-/// A question of each mechanism, which between them use every kind of evidence.
-const SAMPLE: [&str; 11] = [
+/// Questions of each mechanism, which between them use every kind of evidence. A client is asked the first few that
+/// apply to it.
+const SAMPLE: [&str; 13] = [
     "mcp/merge-authorization",
-    "mcp/winner-crashes",
-    "mcp/user-vs-project-list",
+    "skills/from-subfolder",
     "settings/user-vs-project",
     "permissions/managed-deny-user-allow",
-    "hooks/every-scope",
     "instructions/below-start-after-read",
-    "rules/every-scope",
-    "skills/from-subfolder",
-    "commands/every-scope",
+    "hooks/every-scope",
+    "mcp/user-vs-project-list",
     "agents/every-scope",
+    "mcp/winner-crashes",
+    "rules/every-scope",
+    "commands/every-scope",
+    "mcp/untrusted-terminal",
+    "instructions/agents-md",
 ];
 
-/// Only a question whose stored answer is a race may come back as unstable.
-fn verify(client: &str, only: &[&str]) {
-    let store = Store::open(&Catalogue::Checkout(checkout("")), None).unwrap();
-    let mut command = whichwins();
-    command.args(["verify", &format!("{client}@pinned"), "--format=json", "--time-limit=180"]);
-    let run = command.args(only.iter().map(|glob| format!("--only={glob}"))).assert().success();
-    let lines = json_lines(&run.get_output().stdout);
-    assert!(lines.len() >= only.len());
-    let stored = store.read(client, &Pins::get().clients[client]).unwrap().unwrap();
-    for line in lines {
-        let races = stored.scenarios[line["scenario"].as_str().unwrap()].answer.outcome == Outcome::Unstable;
-        assert_eq!(line["status"], if races { "unstable" } else { "same" }, "{line}");
+/// The slower a client is to launch, the fewer questions it is asked.
+fn sample<'a>(client: &str, stored: &'a Snapshot) -> Vec<&'a str> {
+    let is_measured = |id: &&str| {
+        let outcome = stored.scenarios.get(*id).map(|entry| entry.answer.outcome);
+        !matches!(outcome, None | Some(Outcome::NotApplicable | Outcome::NotObserved))
+    };
+    let chosen = SAMPLE.into_iter().filter(is_measured);
+    match client {
+        "claude" | "codex" => {
+            let others = stored.scenarios.keys().map(String::as_str).filter(|id| !SAMPLE.contains(id));
+            chosen.chain(others.filter(is_measured).step_by(8)).collect()
+        }
+        "gemini" | "copilot" | "opencode" | "qwen" => chosen.take(6).collect(),
+        "kilo" | "aider" => chosen.take(1).collect(),
+        _ => chosen.take(2).collect(),
     }
 }
 
 #[test]
-fn claude_gives_every_stored_answer() {
-    verify("claude", &["*"]);
-}
-
-#[test]
-fn codex_gives_every_stored_answer() {
-    verify("codex", &["*"]);
-}
-
-#[test]
-fn gemini_gives_its_stored_answers() {
-    verify("gemini", &SAMPLE);
-}
-
-#[test]
-fn copilot_gives_its_stored_answers() {
-    verify("copilot", &SAMPLE);
-}
-
-#[test]
-fn opencode_gives_its_stored_answers() {
-    verify("opencode", &SAMPLE);
-}
-
-#[test]
-fn qwen_gives_its_stored_answers() {
-    verify("qwen", &SAMPLE);
+fn every_pinned_terminal_client_gives_a_sample_of_its_stored_answers() {
+    let (clients, store) = (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
+    let mut faults = Vec::new();
+    for (client, version) in Pins::get().clients.iter().filter(|(id, _)| !clients.get(id).unwrap().is_editor()) {
+        let stored = store.read(client, version).unwrap().unwrap();
+        let only = sample(client, &stored);
+        assert!(!only.is_empty(), "no question of the sample applies to {client}");
+        let mut command = whichwins();
+        command.args(["verify", &format!("{client}@pinned"), "--format=json", "--time-limit=180"]);
+        let run = command.args(only.iter().map(|id| format!("--only={id}"))).output().unwrap();
+        let lines = json_lines(&run.stdout);
+        if !run.status.success() || lines.len() != only.len() {
+            faults.push(format!("{client}: {}", String::from_utf8_lossy(&run.stderr)));
+        }
+        for line in lines {
+            // Only a question whose stored answer is a race may come back as unstable.
+            let races = stored.scenarios[line["scenario"].as_str().unwrap()].answer.outcome == Outcome::Unstable;
+            faults.extend((line["status"] != if races { "unstable" } else { "same" }).then(|| line.to_string()));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
