@@ -189,8 +189,9 @@ impl Plan<'_> {
             return Vec::new();
         }
         let names = tree.files.keys().filter_map(|path| path.as_str().strip_suffix("/SKILL.md")?.rsplit('/').next());
-        let turn = |name| Turn { calls: fill(load, &Vars::common().with("name", name)), ..Turn::default() };
-        BTreeSet::from_iter(names).into_iter().map(turn).collect()
+        let calls =
+            BTreeSet::from_iter(names).into_iter().flat_map(|name| fill(load, &Vars::common().with("name", name)));
+        calls.map(|call| Turn { calls: vec![call], ..Turn::default() }).collect()
     }
 
     /// A headless run gives the account service only a moment, and would then go on without its servers.

@@ -98,8 +98,20 @@ fn an_everyday_word_names_a_client_only_where_it_is_meant_to() {
         ("mcp server on a Raspberry Pi", &[]),
         ("vibe coding rules", &[]),
     ];
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["continue", "pi", "kilo", "vibe"].map(|id| {
+        let path = folder.path().join(format!("{id}.toml"));
+        std::fs::write(
+            &path,
+            format!("id = '{id}'\nname = '{id}'\nexecutable = 'x'\nheadless = ['{{{{ prompt }}}}', '{{{{ args }}}}']"),
+        )
+        .unwrap();
+        path
+    });
+    let clients = Clients::load(&files).unwrap();
+    let index = Index::new(&Vec::from_iter(&CATALOGUE.0), &Vec::from_iter(clients.all()));
     for (query, clients) in cases {
-        assert_eq!(search(query).clients, clients, "{query}");
+        assert_eq!(index.search(query).clients, clients, "{query}");
     }
 }
 

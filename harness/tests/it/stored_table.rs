@@ -55,7 +55,8 @@ fn the_pins_and_the_articles_releases_have_a_current_answer_to_every_question() 
 
 #[test]
 fn each_pin_looks_where_its_description_says() {
-    let (clients, store) = (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
+    let (clients, store) =
+        (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
     let mut faults = Vec::new();
     for client in clients.all().filter(|client| !client.is_editor()) {
         let (id, version) = (&client.id, &Pins::get().clients[&client.id]);

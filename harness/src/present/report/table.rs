@@ -69,8 +69,7 @@ pub fn side_by_side(cells: &[Cell], scenarios: &[Scenario]) -> String {
             if header[column + 1].is_empty() || cell.result.is_ok_and(|entry| entry.build.is_some()) {
                 header[column + 1] = cell.program();
             }
-            let blank =
-                || [vec![title(scenario)], vec![String::new(); columns.len()]];
+            let blank = || [vec![title(scenario)], vec![String::new(); columns.len()]];
             rows.entry(cell.scenario).or_insert_with(|| blank().concat())[column + 1] = brief(cell, scenario);
         }
         rows.sort_keys();

@@ -245,7 +245,9 @@ impl Index {
         let is_keywords = lower.iter().all(|word| !self.filler.contains(word) || self.clients.contains_key(word));
         self.filler.contains(word)
             && self.clients.contains_key(word)
-            && [format!("{previous} {word}"), format!("{word} {next}")].iter().all(|two| !everyday.phrases.contains(two))
+            && [format!("{previous} {word}"), format!("{word} {next}")]
+                .iter()
+                .all(|two| !everyday.phrases.contains(two))
             && (is_keywords
                 || at > 0 && typed[at] != word
                 || is_in(&everyday.preceded_by, previous)

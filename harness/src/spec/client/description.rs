@@ -224,7 +224,8 @@ pub struct Tools {
     pub call: Vec<Call>,
     /// For a client that holds MCP tools back: the search that brings `{{ tool }}` out.
     pub search: Vec<Call>,
-    /// For a client that shows the model only the names of skills: the call that loads the skill `{{ name }}`.
+    /// For a client that shows the model only the names of skills: the calls that load the skill `{{ name }}`, one for
+    /// each name that the client may give it. All are made.
     pub skill: Vec<Call>,
     /// For a client that wants the model to end its work with a tool: that call.
     pub finish: Vec<Call>,
