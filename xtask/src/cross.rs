@@ -57,8 +57,9 @@ impl Targets {
 /// target in every release, and a missing one is made from the library's source.
 fn sysroot_from_conda_forge(target: &str) -> Result<PathBuf> {
     let version = rustc(&["--version"])?.split(' ').nth(1).context("rustc gives no version")?.to_owned();
-    let folder = root().join("target/sysroots");
-    let sysroot = folder.join(format!("{target}-{version}"));
+    // What was checked against one sysroot does not fit the next, so both are in one folder and are deleted together.
+    let folder = root().join("target").join(target);
+    let sysroot = folder.join(format!("sysroot-{version}"));
     if !sysroot.is_dir() {
         fs::create_dir_all(&folder)?;
         let scratch = tempfile::tempdir_in(&folder)?;
