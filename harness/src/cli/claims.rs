@@ -66,8 +66,10 @@ pub fn run(Args { words, claims: paths, failing, selection, format }: Args, cata
     let stored = about
         .par_iter()
         .map(|client| {
-            let snapshots = SnapshotHistory::new(&store, client, None).read_all(&scenarios)?;
-            Ok((&client.id, (snapshots, claims::digests(&claims, &scenarios, client)?)))
+            let digests = claims::digests(&claims, &scenarios, client)?;
+            let claimed =
+                Vec::from_iter(scenarios.iter().filter(|scenario| digests.contains_key(&scenario.id)).cloned());
+            Ok((&client.id, (SnapshotHistory::new(&store, client, None).read_all(&claimed)?, digests)))
         })
         .collect::<Vec<_>>();
     let stored: BTreeMap<_, _> = stored.into_iter().collect::<Result<_>>()?;

@@ -81,12 +81,13 @@ pub fn run(Args { before, after, selection, format, place_lines }: Args, catalog
         "diff compares two versions of one client: `show` sets clients side by side"
     );
     let scenarios = selection.unfiltered().scenarios(catalogue, &clients)?;
-    let read = |target: &Target| {
+    let mut rejudger = Rejudger::new(client, &scenarios);
+    let mut read = |target: &Target| {
         let version = stored_version(target, &store, catalogue)?;
         let mut snapshot = store.read(&client.id, &version)?.with_context(|| format!("{target} has no snapshot"))?;
         snapshot.scenarios.retain(|id, _| selected(id));
         snapshot.places.take_if(|_| !are_selected(&selection));
-        Rejudger::new(client, &scenarios).snapshot(snapshot)
+        rejudger.snapshot(snapshot)
     };
     let (old, new) = ([read(&before)?], read(&after)?);
     let compared = Compared {

@@ -10,7 +10,7 @@ use super::patch::Patch;
 use crate::base::marker::{Marker, UNMARKED};
 use crate::base::sandbox_paths::{self, TreePath};
 use crate::base::template::{self, Vars};
-use crate::base::text;
+use crate::base::text::{self, is_default};
 use crate::spec::Mechanism;
 use crate::spec::client::{Client, Place, Support};
 use crate::spec::scenario::{Kind, Scenario, Source};
@@ -122,7 +122,7 @@ impl<'a> Placed<'a> {
 
     /// The patch with the definition itself, followed by the patches that prepare its place.
     pub fn patches(&self, scenario: &Scenario, marker: Option<Marker>, name: &str) -> Result<Vec<Patch>> {
-        let vars = self.vars(scenario, marker, name);
+        let mut vars = self.vars(scenario, marker, name);
         let mut content = self.shape().map_or(Value::Null, |shape| vars.value(&for_each_word(shape, &vars)));
         match (&mut content, vars.value(&"{{ extra }}".into())) {
             (_, Value::Null) | (Value::Null, _) => {}
@@ -133,9 +133,12 @@ impl<'a> Placed<'a> {
             let at = self.place.at.as_ref().unwrap_or(&self.support.at);
             content = at.iter().rfold(content, |inner, key| json!({ vars.text(key): inner }));
         }
-        let vars = vars
-            .with("json", content.to_string())
-            .with("sha256", text::sha256(content.as_str().unwrap_or_default().as_bytes()));
+        let approval = self.source.approval.or(self.place.assume).and_then(|answer| self.place.approvals.get(&answer));
+        // Few places add anything, and a look at the whole table lays out thousands of definitions.
+        if approval.is_some() || !is_default(&self.place.add) {
+            let hash = text::sha256(content.as_str().unwrap_or_default().as_bytes());
+            vars = vars.with("json", content.to_string()).with("sha256", hash);
+        }
 
         let mut definition = Patch::default();
         if let Some(flag) = &self.place.assign {
@@ -149,11 +152,7 @@ impl<'a> Placed<'a> {
             definition.files.push((path, content.into()));
         }
         let mut patches = vec![definition, Patch::of_extras(&self.place.add, &vars)?];
-        if let Some(extras) =
-            self.source.approval.or(self.place.assume).and_then(|approval| self.place.approvals.get(&approval))
-        {
-            patches.push(Patch::of_extras(extras, &vars)?);
-        }
+        patches.extend(approval.map(|extras| Patch::of_extras(extras, &vars)).transpose()?);
         Ok(patches)
     }
 }

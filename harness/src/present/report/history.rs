@@ -48,12 +48,14 @@ impl<'a> Questions<'a> {
         let mut changes =
             Vec::from_iter(all.filter(|change| self.scenario(change.scenario, change.first_new.entry).is_none()));
         for scenario in self.scenarios.iter().filter(|scenario| self.client.is_asked(scenario)) {
-            let Ok(plan) = Plan::new(scenario, self.client) else { continue };
-            changes.extend(answer::changes(
-                scenario,
-                &self.client.id,
-                &answer::spans(scenario, snapshots, &plan.digest()),
-            ));
+            let stored = snapshots.iter().filter_map(|snapshot| snapshot.scenarios.get(&scenario.id));
+            for digest in BTreeSet::from_iter(stored.map(|entry| &entry.digest)) {
+                // Most answers never change, and their scenarios need not be laid out.
+                let spans = answer::spans(scenario, snapshots, digest);
+                if spans.len() > 1 && self.scenario(&scenario.id, spans[0].entry).is_some() {
+                    changes.extend(answer::changes(scenario, &self.client.id, &spans));
+                }
+            }
         }
         changes
     }

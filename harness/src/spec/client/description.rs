@@ -168,7 +168,7 @@ pub struct Updates {
 }
 
 /// Files, variables and arguments. A file is a text, or a table that is written as JSON, TOML or YAML.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Extras {
     pub files: IndexMap<String, Value>,

@@ -58,6 +58,7 @@ impl<'a> SnapshotHistory<'a> {
     }
 
     /// Every snapshot, oldest first. Most entries repeat those of the version before, and are judged once.
+    /// An entry whose scenario is not given stays as it was stored.
     pub fn read_all(&self, scenarios: &[Scenario]) -> Result<Vec<Snapshot>> {
         let mut rejudger = Rejudger::new(self.client, scenarios);
         let (mut judged, mut snapshots) = (HashMap::<_, Entry>::new(), Vec::new());
