@@ -131,6 +131,7 @@ pub fn run(Args { from, to, selection, launching, format }: Args, catalogue: &Ca
     let edges = history::search(&mut known, same, |release, questions| match bisector.install(&versions[release]) {
         Ok(install) => bisector.ask(&install, questions).map(|entries| entries.into_iter().map(settled).collect()),
         Err(error) => {
+            crate::runner::remote::check()?;
             crate::note!("skipping {}@{}: {error:#}", client.id, versions[release]);
             Ok(vec![None; questions.len()])
         }

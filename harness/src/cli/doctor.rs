@@ -1,6 +1,7 @@
 //! `doctor`: what is installed, what is missing, and the command that fixes it.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -104,6 +105,7 @@ pub(super) fn examine(sandbox: &Result<Sandbox>) -> Result<Machine> {
             "npm is needed to fetch releases: install Node.js with npm, for instance\n  sudo apt-get install npm",
         ),
     };
+    report += &python_line();
     report += &match crate::runner::editors::find_browser() {
         Ok(path) => line("ok", "browser", &path.display().to_string()),
         Err(error) => line("-", "browser", &format!("{error:#}")),
@@ -111,6 +113,17 @@ pub(super) fn examine(sandbox: &Result<Sandbox>) -> Result<Machine> {
     report += &line("ok", "cache", &cache.root.display().to_string());
     let pins = Pins::get().clients.iter().map(|(id, pin)| format!("{id}-{pin}")).filter(|folder| cache.has(folder));
     Ok(Machine { report, is_ready: sandbox.is_ok() && npm.is_ok(), pins: pins.collect() })
+}
+
+/// Only the clients on PyPI need these, so their lack is no failure.
+fn python_line() -> String {
+    let has_pip =
+        || Command::new("python3").args(["-m", "pip", "--version"]).output().is_ok_and(|run| run.status.success());
+    match (which::which("uv").is_ok() || has_pip(), which::which("curl").is_ok()) {
+        (true, true) => line("ok", "PyPI", "Python clients can be fetched"),
+        (true, false) => line("-", "PyPI", "curl is needed to list the releases of a Python client"),
+        (false, _) => line("-", "PyPI", "uv or pip is needed to fetch a Python client: install either"),
+    }
 }
 
 fn describe(client: &Client, sandbox: Option<&Sandbox>, machine: &Machine) -> String {

@@ -31,6 +31,7 @@ pub fn run_targets<'a>(
         "no scenario applies to these clients: see `clients` in the scenario files"
     );
     let (runner, started) = (launching.runner()?, std::time::Instant::now());
+    runner.sandbox.start()?;
     let trace_places = trace_places && targets.iter().any(|target| !target.client.is_editor());
     let tracer = trace_places.then(|| places::optional_tracer(&runner)).flatten();
     let observe = |target: &Target<'a>, plans: &Vec<Plan>| {

@@ -199,6 +199,7 @@ fn observe(work: &[(&ReleaseRunner, Job)], args: &Args, store: &Store) -> Result
             let marked = fs::create_dir_all(marker.with_file_name("")).and_then(|()| fs::write(&marker, ""));
             marked.with_context(|| format!("cannot write {}", marker.display()))?;
             let Ok(install) = install.inspect_err(|error| crate::note!("skipping {target}: {error:#}")) else {
+                crate::runner::remote::check()?;
                 unfinished.push(target.to_string());
                 continue;
             };

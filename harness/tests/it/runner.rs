@@ -171,6 +171,22 @@ fn whichever_side_is_ended_the_finished_answers_are_kept_and_nothing_is_left_run
 }
 
 #[test]
+fn a_bisect_that_loses_its_runner_stops_there_and_goes_on_when_it_is_run_again() {
+    let Registry(fake) = registry();
+    let runner = runner(&fake, "there");
+    let npm = fake.path("registry/bin/npm");
+    fake.script("far/bin/npm", &format!("[ \"$2\" = fake@1.0.3 ] && kill -KILL $PPID\nexec {} \"$@\"", npm.display()));
+    let bisect = |code| ends(&mut fake.command(&["bisect", "fake@1.0.0", "fake@1.0.5", "--runner", &runner]), code);
+    let (printed, said) = bisect(2);
+    assert!(printed.is_empty() && !said.contains("skipping"), "{printed}{said}");
+    says(&said, &["the runner ended during the run"]);
+
+    fs::remove_file(fake.path("far/bin/npm")).unwrap();
+    let (printed, said) = bisect(0);
+    assert!(printed.contains("1.0.3") && !said.contains("asking fake@1.0.5"), "{printed}{said}");
+}
+
+#[test]
 fn a_fetch_ends_with_the_command_that_asked_for_it() {
     let fake = Fake::new(&Behaviour::default());
     let runner = runner(&fake, "there");

@@ -232,7 +232,9 @@ impl Exchange {
         } else if !line.ends_with(b"\n") {
             let status = self.end(TIME_TO_END);
             let words = self.last_words.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
-            return Err(Loss::Ended { status, words, has_answered: self.calls > self.waiting.len() as u64 });
+            // A runner that is given no input greets, and then exits with 0.
+            let had_input = self.calls > self.waiting.len() as u64 || !status.is_some_and(|status| status.success());
+            return Err(Loss::Ended { status, words, was_working: self.greeted.is_none() && had_input });
         } else if line != b"\n" {
             let reply = serde_json::from_slice::<Reply>(line).ok();
             let (caller, reply) = reply

@@ -20,7 +20,7 @@ pub enum Loss {
     Ended {
         status: Option<ExitStatus>,
         words: String,
-        has_answered: bool,
+        was_working: bool,
     },
     Silent {
         greeted: bool,
@@ -36,7 +36,7 @@ pub enum Loss {
 
 impl Loss {
     fn has_older_whichwins(&self) -> bool {
-        matches!(self, Self::Ended { words, has_answered: false, .. } if words.contains("unrecognized subcommand"))
+        matches!(self, Self::Ended { words, was_working: false, .. } if words.contains("unrecognized subcommand"))
     }
 
     /// What the user can do about it.
@@ -51,11 +51,11 @@ impl Loss {
                 "Only whichwins may write to the runner's standard output. \
                  Make a login banner or a shell's start-up file print only at a terminal, or to standard error."
             }
-            Self::Ended { status: Some(status), has_answered: false, .. } if status.success() => {
+            Self::Ended { status: Some(status), was_working: false, .. } if status.success() => {
                 "The command must start the program that is named after it, and pass standard input on: \
                  podman and Docker need `-i`, and ssh must not have `-n`."
             }
-            Self::Ended { has_answered: false, .. } => {
+            Self::Ended { was_working: false, .. } => {
                 "The same command, followed by `whichwins --version`, must work: whichwins must be on the runner's PATH."
             }
             Self::Silent { greeted: false, .. } => {
@@ -82,8 +82,8 @@ impl fmt::Display for Loss {
             Self::Stranger(Stranger::Banner, line) => {
                 write!(f, "the runner printed something before whichwins started, such as a login banner: {line:?}")
             }
-            Self::Ended { status, has_answered, .. } => {
-                let when = if *has_answered { "during the run" } else { "before it had answered" };
+            Self::Ended { status, was_working, .. } => {
+                let when = if *was_working { "during the run" } else { "before it had answered" };
                 match status {
                     Some(status) => write!(f, "the runner ended {when} ({status})"),
                     None => write!(f, "the runner closed its output {when}"),

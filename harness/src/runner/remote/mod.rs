@@ -41,6 +41,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 /// A runner ends a launch by itself. This is how much longer than its time limit we wait for the evidence.
 const GRACE: Duration = Duration::from_secs(45);
+/// How much of an error from the runner is shown.
+const ERROR_LINES: usize = 40;
 
 static CHOSEN: OnceLock<Remote> = OnceLock::new();
 static TIME_LIMIT: OnceLock<Duration> = OnceLock::new();
@@ -128,7 +130,7 @@ impl Remote {
 
     fn advice(&self, loss: &Loss) -> &'static str {
         match loss {
-            Loss::Ended { has_answered: false, .. } | Loss::Silent { greeted: false, .. } if self.is_image() => {
+            Loss::Ended { was_working: false, .. } | Loss::Silent { greeted: false, .. } if self.is_image() => {
                 image::DOES_NOT_START
             }
             _ => loss.advice(),
@@ -165,7 +167,7 @@ impl Remote {
 
     fn call_within<T: DeserializeOwned>(&self, request: Request, limit: Option<Duration>) -> Result<T> {
         let answer = self.link()?.call(request, limit).map_err(|loss| self.lose(loss))?;
-        let value = answer.map_err(|error| anyhow!("on the runner: {}", text::last_lines(&error, 40)))?;
+        let value = answer.map_err(|error| anyhow!("on the runner: {}", text::last_lines(&error, ERROR_LINES)))?;
         let start = || text::one_line(&value.get().chars().take(120).collect::<String>());
         serde_json::from_str(value.get()).map_err(|_| self.lose(Loss::Garbled(start())))
     }
@@ -178,6 +180,9 @@ impl Remote {
             let mut evidence: Evidence = self.call_within(request, Some(time_limit + GRACE))?;
             // `--keep` writes these files here, and on Windows such a name could lead out of its folder.
             evidence.written.retain(|path, _| !path.as_str().contains(['\\', ':']));
+            if let Exit::Broken(cause) = &mut evidence.exit {
+                *cause = text::last_lines(cause, ERROR_LINES);
+            }
             anyhow::Ok(evidence)
         };
         launch().unwrap_or_else(|error| Evidence { exit: Exit::Broken(format!("{error:#}")), ..Evidence::default() })

@@ -63,6 +63,11 @@ impl Sandbox {
         remote::chosen().map_or_else(|| LocalSandbox::find().map(Self::Local), |remote| Ok(Self::Remote(remote)))
     }
 
+    /// Starts the runner now, if there is one, so that a failure to start is told once and not for each target.
+    pub fn start(&self) -> Result<()> {
+        if let Self::Remote(remote) = self { remote.greeting().map(drop) } else { Ok(()) }
+    }
+
     pub fn local(&self) -> Option<&LocalSandbox> {
         if let Self::Local(local) = self { Some(local) } else { None }
     }
