@@ -32,7 +32,7 @@ impl Uv {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         // uv's own cache has no bound, and would keep a copy of every release that a sweep fetches.
-        command.args(args).args(["--no-cache", "--color=never"]).current_dir("/");
+        command.args(["--no-cache", "--color=never"]).args(args).current_dir("/");
         for name in UNSET {
             command.env_remove(name);
         }
