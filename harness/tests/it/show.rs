@@ -145,5 +145,5 @@ fn older_snapshots_are_read_only_when_needed_and_a_broken_one_is_named() {
     fs::write(table.path("snapshots/codex/1.0.0.json"), "{\"format\": 1, \"cli").unwrap();
     assert_eq!(found(&table, &["mcp", "codex"]), ["codex@1.2.0 mcp/two"]);
     let (status, _, errors) = show(&table, &["notes", "codex"]);
-    assert!(status == 2 && errors.contains("codex/1.0.0.json"), "{errors}");
+    assert!(status == 2 && errors.replace('\\', "/").contains("codex/1.0.0.json"), "{errors}");
 }

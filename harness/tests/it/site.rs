@@ -197,7 +197,10 @@ fn it_writes_nothing_where_a_file_of_someone_else_is_in_the_way() {
         let out = table.path(&format!("with-{name}"));
         fs::create_dir(&out).unwrap();
         fs::write(out.join(name), text).unwrap();
-        assert!(refusal(&table, &["--out", out.to_str().unwrap()]).contains(&format!("/{name} ")));
+        assert!(
+            refusal(&table, &["--out", out.to_str().unwrap()])
+                .contains(&format!("{}{name} ", std::path::MAIN_SEPARATOR))
+        );
         assert_eq!(files(&out), [(name.into(), text.into())].into());
     }
     assert!(refusal(&table, &["--out=claims.toml"]).contains("is a file"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use serde_json::{Value, json};
 use walkdir::WalkDir;
@@ -101,7 +101,7 @@ fn set_field(table: &MadeUp, snapshot: &str, key: &str, value: Value) {
 /// Every file under a folder, by its path there.
 pub fn files(folder: &Path) -> BTreeMap<String, String> {
     let entries = WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
-    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace(MAIN_SEPARATOR, "/");
     entries.map(|entry| (name(entry.path()), fs::read_to_string(entry.path()).unwrap())).collect()
 }
 
