@@ -139,7 +139,7 @@ fn a_real_client_is_explained_the_same_through_a_container_and_no_secret_crosses
     }
 
     let sent = fs::read_to_string(podman.0.path("sent")).unwrap();
-    says(&sent, &["whichwins __serve", "repo/.mcp.json", "home/.claude/CLAUDE.md", "SessionStart", "Authorization"]);
+    says(&sent, &["whichwins __serve", "/.mcp.json", "home/.claude/CLAUDE.md", "SessionStart", "Authorization"]);
     for private in [SECRET, desk.path("").to_str().unwrap()] {
         assert!(!sent.to_lowercase().contains(&private.to_lowercase()), "{private} was sent to the runner");
     }
