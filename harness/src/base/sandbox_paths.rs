@@ -15,9 +15,14 @@ pub const REPO: &str = "/projects/repo";
 pub const BINARY: &str = "/opt/whichwins";
 /// What `{{ probe }}` stands for. Some clients refuse a command under a world-writable folder.
 pub const PROBE: &str = "/srv/probe";
+/// As the first argument of a probe, or in its address after `/mcp/` or `/sse/`, this word makes it record every
+/// variable or header that holds a marker.
+pub const MARKED: &str = "all-marked";
 /// The pipe that probes write their records to. A client's own sandbox may make every file
 /// read-only and cut the network, but a pipe can still be written.
 pub const RECORDS: &str = "/tmp/.probe-records";
+/// A file with the names of further tools that every probe offers, one a line.
+pub const PROBE_TOOLS: &str = "/etc/whichwins/tools";
 /// The log of a traced launch.
 pub const TRACE: &str = "/run/trace";
 /// What a client unpacks or compiles once, and every later launch only reads.

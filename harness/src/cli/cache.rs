@@ -8,6 +8,7 @@ use indicatif::{DecimalBytes, HumanDuration};
 use super::Status;
 use super::options::print;
 use crate::base::text::{count, printable};
+use crate::explain::CACHE_FOLDER;
 use crate::present::report::table;
 use crate::runner::install::cache::{self, Cache, Item};
 use crate::runner::remote::image::Image;
@@ -30,7 +31,7 @@ enum Action {
     List,
     /// Remove releases that are not in use
     Clear {
-        /// claude or claude@2.1.229 [default: everything]
+        /// claude, claude@2.1.229, or explain for what `explain` has seen [default: everything]
         #[arg(value_name = "CLIENT[@VERSION]")]
         names: Vec<String>,
     },
@@ -45,7 +46,16 @@ pub fn run(Args { action }: Args) -> Result<Status> {
         (Action::List, None) => list()?,
         (Action::Clear { names }, None) => clear(&names)?,
         (Action::List, Some(remote)) => printable(&remote.call::<String>(Request::ListCache)?),
-        (Action::Clear { names }, Some(remote)) => printable(&remote.call::<String>(Request::ClearCache(names))?),
+        (Action::Clear { names }, Some(remote)) => {
+            // What `explain` has seen stays on this machine.
+            let (own, is_only_own) = ([CACHE_FOLDER.to_owned()], names == [CACHE_FOLDER]);
+            let here = if is_only_own || names.is_empty() && Cache::find()?.has(CACHE_FOLDER) {
+                clear(&own)?
+            } else {
+                String::new()
+            };
+            if is_only_own { here } else { here + &printable(&remote.call::<String>(Request::ClearCache(names))?) }
+        }
     })?;
     Ok(Status::Done)
 }

@@ -1,137 +1,120 @@
-//! `--emit-scenario`: the rebuilt config as a scenario file, about one mechanism.
+//! `--emit-scenario`: the part of the copy that one problem needs, as a scenario. Pure.
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::account::Account;
-use super::document::REPEATED;
-use super::rebuild::{Body, Carrier, Id, Ids, What, marked};
-use super::stage::{Question, Stage};
+use super::action;
+use super::analysis::Analysis;
+use super::copy::{Edit, Part, PartId, PartKind, Spot, Standing, marker};
+use super::problems::Problem;
+use super::subject::Subject;
 use crate::base::marker::Marker;
+use crate::base::sandbox_paths::from_root_words;
+use crate::layout::{Content, Patch};
 use crate::spec::Mechanism;
+use crate::spec::scenario::Step;
 
 /// More candidates than this make a report that nobody reads.
-const MAX_CANDIDATES: usize = 20;
+const MAX_CANDIDATES: usize = 8;
 
-/// Only what lies at `at`, with the plain values beside it in a list's entry.
-fn fragment(value: &Value, at: &[String], in_list: bool) -> Value {
-    let Some((key, rest)) = at.split_first() else { return value.clone() };
-    match value {
-        Value::Array(items) => {
-            items.get(key.parse::<usize>().unwrap_or(0)).map(|item| fragment(item, rest, true)).into_iter().collect()
-        }
-        _ => {
-            let beside = value.as_object().into_iter().flatten().filter(|(_, item)| in_list && item.is_string());
-            beside
-                .map(|(key, item)| (key.clone(), item.clone()))
-                .chain([(key.clone(), fragment(&value[key], rest, false))])
-                .collect()
-        }
-    }
+/// A patch's files, with `{{ marker }}` for the markers of `own` and a plain word for all others.
+fn files(patch: &Patch, own: &[PartId]) -> Map<String, Value> {
+    let word =
+        |found: Marker| if own.iter().any(|&id| marker(id) == found) { "{{ marker }}" } else { "unmarked0" }.to_owned();
+    let text =
+        |content: &Content| if let Content::Text(text) = content { Marker::replace(text, word) } else { String::new() };
+    patch.files.iter().map(|(path, content)| (path.to_string(), text(content).into())).collect()
 }
 
-/// `text` with `{{ marker }}` for these definitions' markers, and a plain word for all others.
-fn marking(text: &str, own: &Ids) -> String {
-    Marker::replace(text, |marker| {
-        if marked(marker).is_some_and(|id| own.contains(&id)) { "{{ marker }}" } else { "unmarked0" }.into()
-    })
-}
-
-/// The definitions of the first problem that has any, or else those of the first mechanism.
-fn subjects(account: &Account) -> Option<Ids> {
-    let of_problem = account.problems.iter().map(|problem| problem.about.clone()).find(|about| !about.is_empty());
-    of_problem.or_else(|| {
-        let mut own = account.items.iter().filter(|item| !item.foreign).peekable();
-        let mechanism = own.peek()?.mechanism;
-        Some(
-            own.filter(|item| item.mechanism == mechanism)
-                .flat_map(|item| &item.findings)
-                .map(|finding| finding.id)
-                .collect(),
-        )
-    })
-}
-
-pub fn scenario(stage: &Stage, account: &Account) -> Result<String> {
-    let rebuilt = stage.rebuilt;
-    let subjects = subjects(account).context("there is no config to write a scenario about")?;
-    let first = rebuilt.definition(*subjects.first().context("there is no definition to ask about")?);
-    let same = |id: &Id| {
-        rebuilt.definition(*id).mechanism == first.mechanism && !rebuilt.parts[*id].at.contains(&"left out".into())
-    };
-    let subjects: Ids = subjects.iter().copied().filter(same).take(MAX_CANDIDATES).collect();
-    let mut question = Question::about(first.mechanism);
-    question.steps = subjects.iter().filter_map(|&id| rebuilt.definition(id).rule.clone()?.1).collect();
-    if first.name.starts_with("env.")
-        || first.mechanism == Mechanism::Hooks
-        || first.rule.is_some() && question.steps.is_empty()
-    {
-        question.steps.push("{{ probe }} --once step".into());
-    }
-
-    // A file with a quirk cannot have several writers, so all of it is one candidate.
-    let has_quirk = |source: usize| {
-        rebuilt.parts.iter().any(|part| {
-            part.source == source
-                && (matches!(part.what, What::Quirk(..)) || part.at.iter().any(|key| key.ends_with(REPEATED)))
-        })
-    };
-    let splits = |id: &Id| {
-        matches!(
-            rebuilt.source_of(*id),
-            super::rebuild::Source { body: Body::Document(..), carrier: Carrier::File(_), .. }
-        ) && !rebuilt.parts[*id].at.is_empty()
-            && !has_quirk(rebuilt.parts[*id].source)
-    };
-    let mut made =
-        stage.scenario(&question, &stage.plain().less(&subjects.iter().copied().filter(splits).collect()))?;
-    let mut candidates = Map::new();
-    for &id in &subjects {
-        let (part, source) = (&rebuilt.parts[id], rebuilt.source_of(id));
-        let own: Ids = subjects
-            .iter()
-            .copied()
-            .filter(|other| *other == id || !splits(&id) && rebuilt.parts[*other].source == part.source)
-            .collect();
-        let (table, key, text) = match (&source.carrier, &source.body) {
-            (Carrier::File(path), Body::Document(syntax, value)) if splits(&id) => {
-                ("files", path.to_string(), Some(syntax.write(&fragment(value, &part.at, false), &[])))
-            }
-            (Carrier::File(path), _) => ("files", path.to_string(), made.files.shift_remove(path)),
-            (Carrier::Variable(name), _) => ("env", name.clone(), made.env.shift_remove(name)),
+impl Subject<'_> {
+    /// The copy with only these parts, and the files that tell the client of the repository and the user's approvals.
+    fn cut_down(&self, kept: &[PartId], whole_file: Option<usize>) -> Result<Patch> {
+        let is_kept = |file: usize| whole_file == Some(file) || kept.iter().any(|&id| self.part(id).spot.file == file);
+        let files = (0..self.config.files.len())
+            .filter(|&file| !is_kept(file) && self.config.files[file].standing != Standing::State);
+        let is_needed = |(id, part): &(PartId, &Part)| {
+            kept.iter().any(|&other| part.spot.overlaps(&self.part(other).spot))
+                || self.file_of(*id).standing == Standing::State && matches!(part.kind, PartKind::Setting)
         };
-        if let Some(text) = text {
-            let level = if source.path.starts_with(&stage.site.root) { "project" } else { "user" };
-            candidates
-                .insert(format!("{level}-{}", candidates.len() + 1), json!({ table: { key: marking(&text, &own) } }));
-        }
+        let needed = Vec::from_iter(self.parts().filter(is_needed).map(|(id, _)| id));
+        let parts =
+            (0..self.config.parts.len()).filter(|id| !needed.contains(id)).map(|id| self.widest_without(id, &needed));
+        self.config
+            .patch(&Vec::from_iter(files.map(|file| Spot { file, keys: Vec::new() }).chain(parts).map(Edit::Remove)))
     }
 
-    let unmarked = |(key, text): (String, &String)| (key, marking(text, &Ids::new()).into());
-    let mut document = json!({
-        "question": format!("Which of these definitions of {} take effect?", first.mechanism),
-        "mechanism": first.mechanism,
-        "clients": [account.client],
-        "cwd": made.cwd,
-        "git": false,
-        "baseline": false,
-        "steps": made.steps,
-        "args": made.args,
-        "env": made.env.iter().map(|(name, text)| (name.clone(), text)).map(unmarked).collect::<Map<_, _>>(),
-        "links": made.links,
-        "files": made.files.iter().map(|(path, text)| (path.to_string(), text)).map(unmarked).collect::<Map<_, _>>(),
-        "candidates": candidates,
-    });
-    if !made.given.is_empty() {
-        document["given"] = json!({"allow": {"scope": "flag", "mechanism": "permissions", "kind": "allow"}});
-    }
-    let invoke = stage.install.client.mechanisms.get(&Mechanism::Commands).and_then(|support| support.invoke.as_ref());
-    if let Some(invoke) = invoke.filter(|_| first.mechanism == Mechanism::Commands) {
-        let vars = crate::base::template::Vars::common().with("name", first.name.as_str());
-        document["args"] = json!([made.args, vars.words(&invoke.args)].concat());
-        if let Some(prompt) = &invoke.prompt {
-            document["prompt"] = vars.text(prompt).into();
+    /// It asks about the worst problem, or else about the first definition.
+    pub fn emit(&self, analysis: &Analysis, problem: Option<&Problem>) -> Result<String> {
+        let first = || Vec::from_iter(self.parts().find(|(_, part)| self.is_own(part.spot.file)).map(|(id, _)| id));
+        let mut about = problem.map_or_else(first, |problem| problem.about.clone());
+        about.truncate(MAX_CANDIDATES);
+        let named =
+            |problem: &Problem| self.config.files.iter().position(|file| problem.path.as_deref() == file.path.to_str());
+        let whole_file = problem.filter(|_| about.is_empty()).and_then(named);
+        let file = about
+            .first()
+            .map(|&id| self.part(id).spot.file)
+            .or(whole_file)
+            .context("there is no config to write a scenario about")?;
+        let question = about.iter().find_map(|&id| analysis.questions[id].as_ref());
+        let mut actions = question.map(|question| question.experiment.actions.clone()).unwrap_or_default();
+        actions.extend(about.iter().filter(|_| question.is_none()).find_map(|&id| self.sample(id).ok()));
+        actions.retain(|action| !matches!(action, action::Action::Tool { .. }));
+        let mechanism = match about.first() {
+            Some(&id) if self.is_mode(id) => Mechanism::Permissions,
+            Some(&id) => self.part(id).mechanism,
+            None => self.config.files[file].mechanism,
+        };
+        let mechanism =
+            if mechanism.is_judged_by_steps() && actions.is_empty() { Mechanism::Settings } else { mechanism };
+
+        // A file with a quirk cannot have several writers, so all that is kept of it is one candidate.
+        let is_joined = |a: PartId, b: PartId| {
+            a == b || self.part(a).spot.file == self.part(b).spot.file && !self.file_of(a).quirks.is_empty()
+        };
+        let mut groups =
+            Vec::from_iter(about.iter().map(|&a| Vec::from_iter(about.iter().copied().filter(|&b| is_joined(a, b)))));
+        groups.dedup();
+        groups.extend(whole_file.map(|_| Vec::new()));
+        let all = self.cut_down(&about, whole_file)?;
+        let (mut background, mut candidates) = (files(&all, &[]), Map::new());
+        for group in groups {
+            let own = &self.config.files[group.first().map_or(file, |&id| self.part(id).spot.file)];
+            let path =
+                own.target.as_ref().context("a variable of your shell cannot be written as a scenario")?.to_string();
+            let text = files(&self.cut_down(&group, whole_file)?, &group)
+                .remove(&path)
+                .with_context(|| format!("{path} is not in the copy"))?;
+            background.remove(&path);
+            let name = format!("{}-{}", if own.folder.is_some() { "project" } else { "user" }, candidates.len() + 1);
+            candidates.insert(name, json!({"files": {path: text}}));
         }
+        let needed = action::files(&actions, &self.cwd);
+        let path = needed
+            .keys()
+            .any(|path| path.starts_with(action::STUBS))
+            .then(|| ("PATH".to_owned(), json!(format!("{}:/usr/bin:/bin", action::STUBS))));
+        background.extend(
+            needed
+                .into_iter()
+                .map(|(path, text)| (from_root_words(&path), text.into()))
+                .filter(|(path, _)| !files(&all, &[]).contains_key(path)),
+        );
+        Ok(toml::to_string(&json!({
+            "question": "Which of these take effect?",
+            "mechanism": mechanism,
+            "clients": [self.client.id],
+            "cwd": self.cwd,
+            "git": false,
+            "trusted": analysis.frame.trusted || !about.iter().any(|&id| analysis.findings[id].needs_trust),
+            "trusted_folder": self.root,
+            "client_report": mechanism == Mechanism::Settings && self.client.report.is_some(),
+            "steps": Vec::<Step>::from_iter(actions.iter().map(action::Action::step)),
+            "args": question.map(|question| question.experiment.frame.args.clone()).unwrap_or_default(),
+            "env": Map::from_iter(path),
+            "links": Map::from_iter(all.links.iter().map(|(link, target)| (link.to_string(), json!(target)))),
+            "files": background,
+            "candidates": candidates,
+        }))?)
     }
-    Ok(toml::to_string(&document)?)
 }

@@ -1,100 +1,186 @@
 //! What wins in the user's own home and repository. `docs/explain.md` is the manual.
 //!
-//! Their files are found (`find`) and built again with markers and no values (`rebuild`). That is
-//! launched (`stage`), judged (`inquiry`, `contest`, `rules`), and told (`account`, `problems`, `render`).
+//! | Step | Modules |
+//! | --- | --- |
+//! | The user's files become a redacted copy | `copy`, `subject` |
+//! | Each part of the copy gets an experiment | `question`, `sample`, `action`, `experiment` |
+//! | Experiments are launched | `launch`, `launcher`, `seen` |
+//! | Each part gets a status and a cause | `analysis`, `contest`, `complaints`, `unknown_keys`, `unknown_fields`, `attempt` |
+//! | Fixes are proposed, to be tried | `remedy`, `repair`, `spelling` |
+//! | The result is told | `problems`, `report`, `compare`, `render`, `emit` |
 
-mod account;
+mod action;
+mod analysis;
+mod attempt;
+mod compare;
+mod complaints;
 mod contest;
-mod document;
+pub mod copy;
 mod emit;
-mod find;
-mod inquiry;
-mod mask;
+mod experiment;
+mod launch;
+mod launcher;
 mod problems;
-mod qualify;
-mod rebuild;
+mod question;
+mod remedy;
 mod render;
-mod rules;
-mod secret;
-mod sight;
-mod site;
-mod stage;
-mod vocabulary;
+mod repair;
+mod report;
+mod sample;
+mod seen;
+mod spelling;
+mod subject;
+mod unknown_fields;
+mod unknown_keys;
 
 use anyhow::{Context, Result};
+use semver::Version;
 
-pub use account::Account;
-pub use site::{Home, Site};
+pub use attempt::Attempt;
+pub use copy::{Home, Workspace};
+pub use launcher::CACHE_FOLDER;
+pub use report::{Note, Report};
 
+use self::compare::Change;
+use self::launcher::Launcher;
 use self::problems::Problem;
-use self::rebuild::Rebuilt;
-use self::stage::Stage;
+use self::subject::Subject;
 use crate::base::text::one_line;
 use crate::runner::Runner;
-use crate::runner::install::Install;
 use crate::spec::client::{Clients, Target};
 
 /// The file in a repository's root that lists the problems that are accepted, one a line.
 pub const ACCEPTED: &str = ".whichwins-accepted";
 
 pub struct Request<'a> {
-    pub site: &'a Site,
+    pub workspace: &'a Workspace,
     pub clients: &'a Clients,
     pub runner: &'a Runner,
     /// Take the repository as trusted.
     pub trusted: bool,
-    /// Also write the config as a scenario.
+    pub attempts: &'a [Attempt],
+    /// Examine the whole config, and not only the attempts.
+    pub whole: bool,
+    /// Also write the worst problem as a scenario.
     pub emit: bool,
 }
 
 impl Request<'_> {
-    /// One client's account, and the scenario if one was asked for.
-    pub fn explain(&self, target: &Target) -> Result<(Account, Option<String>)> {
-        let Self { site, clients, runner, trusted, emit } = *self;
-        let rebuilt = Rebuilt::read(site, target.client, clients)?;
-        let install = Install::prepare(target, &runner.sandbox)?;
-        let stage = Stage {
-            site,
-            rebuilt: &rebuilt,
-            install: &install,
-            runner,
-            trusted,
-            launches: 0.into(),
-            failures: Default::default(),
+    /// One client's report, and the scenario if one was asked for.
+    pub fn explain(&self, target: &Target) -> Result<(Report, Option<String>)> {
+        let subject = Subject::new(self.workspace, target.client, self.clients)?;
+        let launcher = Launcher::new(&subject, self.runner, target)?;
+        let analysis = self.whole.then(|| subject.analyse(&launcher, self.trusted)).flatten();
+        let frame = analysis.as_ref().map_or_else(|| subject.frame(self.trusted), |analysis| analysis.frame.clone());
+        let attempts = self.attempts.iter().map(|attempt| subject.attempt(&launcher, &frame, attempt));
+        let attempts = Vec::from_iter(
+            attempts.filter_map(|answer| answer.map_err(|error| launcher.fail(format!("{error:#}"))).ok()),
+        );
+        launcher.install_error().map_or(Ok(()), Err)?;
+
+        let mut notes = analysis.as_ref().map(|analysis| subject.notes(analysis)).unwrap_or_default();
+        notes.extend(launcher.failures().into_iter().map(|failure| (Note::Inconclusive, failure)));
+        let report = Report {
+            client: target.client.id.clone(),
+            title: target.client.name.clone(),
+            version: launcher.version.clone(),
+            is_whole: self.whole,
+            problems: analysis.as_ref().map(|analysis| subject.problems(analysis)).unwrap_or_default(),
+            items: analysis.as_ref().map(|analysis| subject.items(analysis)).unwrap_or_default(),
+            attempts,
+            notes,
         };
-        let account = stage.account(&inquiry::inquire(&stage)?);
-        let scenario = emit.then(|| emit::scenario(&stage, &account)).transpose()?;
-        Ok((account, scenario))
+        let scenario = analysis.filter(|_| self.emit).map(|analysis| subject.emit(&analysis, report.problems.first()));
+        Ok((report, scenario.transpose()?))
     }
 }
 
 pub struct Explanation {
-    accounts: Vec<Account>,
+    reports: Vec<Report>,
     /// Problems of no one client.
     across: Vec<Problem>,
+    /// For `--against`: the release that was explained, the other release's report, and what differs.
+    upgrades: Vec<(Version, Report, Vec<Change>)>,
     /// The targets that could not be explained at all.
     unexplained: Vec<String>,
 }
 
+/// Whether a line of the accepted file is about a problem.
+fn accepts(line: &str, problem: &Problem) -> bool {
+    let is_comment = |rest: &str| rest.is_empty() || rest.starts_with(" #");
+    // An id may show less of a rule than the problem's own id does, and then ends with a hash of the real rule.
+    let start = Vec::from_iter(problem.id.split(' ').take(3)).join(" ");
+    let has_hash = |hash: &String| {
+        line.starts_with(&start) && line.split_once(&format!(" #{hash}")).is_some_and(|(_, rest)| is_comment(rest))
+    };
+    line.strip_prefix(&problem.id).is_some_and(is_comment) || problem.fingerprint.as_ref().is_some_and(has_hash)
+}
+
 impl Explanation {
-    pub fn new(site: &Site, accounts: Vec<Account>, unexplained: Vec<String>) -> Result<Self> {
-        let path = site.root.join(ACCEPTED);
-        let list = if path.exists() { find::read(&path, 1 << 20) } else { Ok(Vec::new()) };
+    pub fn new(
+        workspace: &Workspace,
+        reports: Vec<Report>,
+        against: Vec<Report>,
+        unexplained: Vec<String>,
+    ) -> Result<Self> {
+        let path = workspace.root.join(ACCEPTED);
+        let list = if path.is_file() { std::fs::read(&path) } else { Ok(Vec::new()) };
         let list = list.with_context(|| format!("cannot read {}", path.display()))?;
-        let accepted: Vec<String> =
-            String::from_utf8_lossy(&list).trim_start_matches('\u{feff}').lines().map(one_line).collect();
-        let mut all = Self { across: problems::across(&accounts), accounts, unexplained };
-        for problem in all.accounts.iter_mut().flat_map(|account| &mut account.problems).chain(&mut all.across) {
-            problem.accepted = accepted.contains(&problem.id);
+        let lines = Vec::from_iter(String::from_utf8_lossy(&list).trim_start_matches('\u{feff}').lines().map(one_line));
+        let upgrade = |after: Report| {
+            let before = reports.iter().find(|report| report.client == after.client)?;
+            let is_sound = |report: &Report| report.notes.iter().all(|(note, _)| *note != Note::Inconclusive);
+            let changes = (is_sound(before) && is_sound(&after)).then(|| compare::changes(before, &after))?;
+            Some((before.version.clone(), after, changes))
+        };
+        let upgrades = against.into_iter().filter_map(upgrade).collect();
+        let mut all = Self { across: compare::different_commands(&reports), reports, upgrades, unexplained };
+        for problem in all.reports.iter_mut().flat_map(|report| &mut report.problems).chain(&mut all.across) {
+            problem.accepted = lines.iter().any(|line| accepts(line, problem));
         }
         Ok(all)
     }
 
-    fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.accounts.iter().flat_map(|account| &account.problems).chain(&self.across)
+    /// Each problem with its client, the worst first.
+    fn problems(&self) -> Vec<(&str, &Problem)> {
+        let own = self
+            .reports
+            .iter()
+            .flat_map(|report| report.problems.iter().map(|problem| (report.client.as_str(), problem)));
+        let mut all = Vec::from_iter(own.chain(self.across.iter().map(|problem| ("all", problem))));
+        all.sort_by_key(|(_, problem)| problem.rank());
+        all
     }
 
     pub fn has_open_problem(&self) -> bool {
-        self.problems().any(|problem| !problem.accepted)
+        self.problems().iter().any(|(_, problem)| !problem.accepted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explain::problems::ProblemKind;
+
+    #[test]
+    fn a_line_accepts_its_own_id_with_a_comment_or_by_the_hash_of_a_rule() {
+        let problem =
+            Problem::new(ProblemKind::Shadowed, "claude permissions Bash(aws s3 ls:*)", String::new(), String::new());
+        let problem = Problem { fingerprint: Some("48e67a".into()), ..problem };
+        let accepted = |rest: &str| accepts(&format!("shadowed claude permissions {rest}"), &problem);
+        assert!(
+            [
+                "Bash(aws s3 ls:*)",
+                "Bash(aws s3 ls:*) # known",
+                "Bash(aws …:*) #48e67a",
+                "Bash(aws …:*) #48e67a # known"
+            ]
+            .map(accepted)
+                == [true; 4]
+        );
+        assert!(
+            ["Bash(aws s3 ls:*) (.claude/settings.json)", "Bash(aws …:*) #48e67b", "Bash(aws"].map(accepted)
+                == [false; 3]
+        );
     }
 }

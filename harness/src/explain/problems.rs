@@ -1,20 +1,45 @@
-//! What is likely a mistake, each with its smallest fix. Pure.
+//! What is likely a mistake, each with its place and its fix. Pure.
 
-use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use regex::Regex;
 use serde::Serialize;
 
-use super::account::{Account, Finding, Item, Status, quirk};
-use super::contest::{Cause, Verdict};
-use super::find;
-use super::inquiry::Outcome;
-use super::mask::MASK;
-use super::rebuild::{Id, Ids, What};
-use super::stage::Stage;
-use crate::base::text::{one_line, sha256};
+use super::analysis::{Analysis, Finding, Status};
+use super::copy::{FileFault, PartId, PartKind, Spot, Standing, marker};
+use super::remedy::{Cause, Remedy};
+use super::subject::{Subject, listed};
+use crate::base::text::one_line;
 use crate::spec::Mechanism;
-use crate::spec::scenario::{FileQuirk, Kind};
+use crate::spec::answer::StepResult;
+
+/// An instruction file in such a folder is shipped, tested or translated there, and is not meant to be read there.
+static SPECIMEN: LazyLock<Regex> = LazyLock::new(|| {
+    let folders = "assets|examples|(__)?fixtures(__)?|samples|templates?|testdata|vendor";
+    Regex::new(&format!("(^|/)({folders}|(docs|i18n|locales)/[a-z]{{2}}([-_][A-Za-z]+)?)/")).expect("a valid pattern")
+});
+
+/// The worst comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ProblemKind {
+    RunsUntrusted,
+    Credential,
+    Rejected,
+    Unreadable,
+    Untrusted,
+    Unapproved,
+    Skipped,
+    NeverRead,
+    UnknownKey,
+    TwoOwners,
+    Shadowed,
+    UnsetVariable,
+    CutOff,
+    MissingImport,
+    DifferentCommands,
+}
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Problem {
@@ -23,391 +48,574 @@ pub struct Problem {
     pub message: String,
     pub fix: String,
     pub accepted: bool,
-    /// The definitions that it is about.
+    pub path: Option<String>,
+    pub line: Option<usize>,
     #[serde(skip)]
-    pub about: Ids,
+    pub kind: ProblemKind,
+    /// A rule that should hold something back does not.
+    #[serde(skip)]
+    pub is_unprotected: bool,
+    #[serde(skip)]
+    pub about: Vec<PartId>,
+    /// The hash of the real text of the rule or hook that its id names.
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
 }
 
-fn problem(id: &[&str], message: String, fix: String, about: Ids) -> Problem {
-    Problem { id: one_line(&id.join(" ")), message, fix, accepted: false, about }
-}
+impl Problem {
+    pub fn new(kind: ProblemKind, subject: &str, message: String, fix: String) -> Self {
+        let id = one_line(&format!("{kind} {subject}"));
+        Self {
+            id,
+            message,
+            fix,
+            accepted: false,
+            path: None,
+            line: None,
+            kind,
+            is_unprotected: false,
+            about: Vec::new(),
+            fingerprint: None,
+        }
+    }
 
-fn noun(mechanism: Mechanism) -> &'static str {
-    match mechanism {
-        Mechanism::Mcp => "server",
-        Mechanism::Settings => "setting",
-        Mechanism::Permissions => "permission rule",
-        Mechanism::Hooks => "hook",
-        Mechanism::Instructions => "instruction",
-        Mechanism::Rules => "rule",
-        Mechanism::Skills => "skill",
-        Mechanism::Commands => "command",
-        Mechanism::Agents => "subagent",
+    /// Lower is worse.
+    pub fn rank(&self) -> (bool, ProblemKind) {
+        (self.kind > ProblemKind::Rejected && !self.is_unprotected, self.kind)
     }
 }
 
 struct Finder<'a> {
-    stage: &'a Stage<'a>,
-    outcome: &'a Outcome,
-    items: &'a [Item],
-    /// By their usual id, and by what tells apart the problems that would share it.
-    found: IndexMap<(String, String), Problem>,
+    subject: &'a Subject<'a>,
+    analysis: &'a Analysis,
+    found: Vec<Problem>,
 }
 
-pub fn of_client(stage: &Stage, outcome: &Outcome, items: &[Item]) -> Vec<Problem> {
-    let mut finder = Finder { stage, outcome, items, found: IndexMap::new() };
-    finder.rejected();
-    finder.credentials();
-    items.iter().for_each(|item| finder.owners(item));
-    finder.never_read();
-    finder.unset_variables();
-    for &id in &outcome.cut_off {
-        let path = finder.path(id);
-        finder.add(
-            "cut-off",
-            &path,
-            format!("Only the start of {path} reaches the model."),
-            "shorten it, or raise the client's limit".into(),
-            [id],
-        );
-    }
-    finder.found.into_values().collect()
+fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    String::from_iter(letters.next().into_iter().flat_map(char::to_uppercase).chain(letters))
 }
 
 impl Finder<'_> {
-    fn add(&mut self, kind: &str, subject: &str, message: String, fix: String, about: impl IntoIterator<Item = Id>) {
-        self.add_one_of(kind, (subject, ""), message, fix, about);
-    }
-
-    /// For a subject that can have several problems of one kind. From the second on, `detail` is part of the id.
-    fn add_one_of(
+    /// If the id is taken, `detail` tells this problem from the earlier one.
+    fn add(
         &mut self,
-        kind: &str,
-        (subject, detail): (&str, &str),
-        message: String,
-        fix: String,
-        about: impl IntoIterator<Item = Id>,
+        kind: ProblemKind,
+        (name, detail): (&str, &str),
+        spot: Option<&Spot>,
+        (message, fix): (String, String),
+        about: Vec<PartId>,
     ) {
-        let mut new = problem(&[kind, &self.stage.install.client.id, subject], message, fix, Ids::new());
-        let key = (new.id.clone(), detail.to_owned());
-        if self.found.keys().any(|(id, _)| *id == new.id) {
-            new.id = one_line(&format!("{} ({detail})", new.id));
-        }
-        self.found.entry(key).or_insert(new).about.extend(about);
+        let subject = self.subject;
+        let mut problem = Problem::new(kind, &format!("{} {name}", subject.client.id), message, fix);
+        let taken = |id: &str| self.found.iter().any(|other| other.id == id);
+        let further = (2..).map(|count| format!("{} ({detail} {count})", problem.id));
+        let mut ids = [problem.id.clone(), format!("{} ({detail})", problem.id)].into_iter().chain(further);
+        problem.id = one_line(&ids.find(|id| !taken(id)).expect("the ids never end"));
+        problem.path = spot.map(|spot| subject.config.files[spot.file].path.to_string_lossy().into_owned());
+        problem.line = spot.map(|spot| subject.config.line(spot));
+        problem.is_unprotected = about
+            .iter()
+            .take(if kind == ProblemKind::Shadowed { 1 } else { about.len() })
+            .any(|&id| subject.asks_for(id).is_some_and(|asked| asked != StepResult::Ran));
+        problem.fingerprint =
+            about.first().filter(|&&id| name == self.identity(id)).and_then(|&id| subject.part(id).fingerprint.clone());
+        self.found.push(Problem { about, ..problem });
     }
 
-    /// A definition's name in an id. Different rules or hooks can have the same masked name, so a
-    /// name that leaves something out is followed by a short hash of the real text.
-    fn identity(&self, id: Id) -> String {
-        let (definition, inert) = (self.stage.rebuilt.definition(id), &self.stage.rebuilt.inert);
-        let name = &definition.name;
-        let real = match definition.mechanism {
-            Mechanism::Permissions => inert.real(&definition.aliases[0]),
-            Mechanism::Hooks => definition.target.first().map(String::as_str),
-            _ => inert
-                .real(name)
-                .filter(|_| name.strip_prefix("value").is_some_and(|rest| rest.parse::<usize>().is_ok())),
+    /// A part in an id. A name that leaves something out is followed by a hash of the real text.
+    fn identity(&self, id: PartId) -> String {
+        let part = self.subject.part(id);
+        let hash = part.fingerprint.as_ref().filter(|_| part.name.contains('…'));
+        format!("{} {}{}", part.mechanism, part.name, hash.map_or(String::new(), |hash| format!(" #{hash}")))
+    }
+
+    fn add_for(&mut self, kind: ProblemKind, id: PartId, words: (String, String), others: &[PartId]) {
+        let spot = &self.subject.part(id).spot;
+        self.add(
+            kind,
+            (&self.identity(id), &self.subject.path(spot.file)),
+            Some(spot),
+            words,
+            [&[id], others].concat(),
+        );
+    }
+
+    fn findings(&self) -> impl Iterator<Item = (PartId, &Finding)> + use<'_> {
+        self.analysis.findings.iter().enumerate()
+    }
+
+    /// "The server `db` at .mcp.json:3".
+    fn the(&self, id: PartId) -> String {
+        let (subject, part) = (self.subject, self.subject.part(id));
+        let noun = match &part.kind {
+            PartKind::Rule { decision: Some(decision), .. } => format!("{decision} rule"),
+            _ => part.mechanism.traits().noun.to_owned(),
         };
-        fn words(text: &str) -> Vec<&str> {
-            text.split(|c: char| !c.is_alphanumeric() && c != '/').filter(|word| !word.is_empty()).collect()
-        }
-        match real.filter(|real| name.contains(MASK) || !words(name).ends_with(&words(real))) {
-            Some(real) => format!("{name} #{}", &sha256(real.as_bytes())[..6]),
-            None => name.clone(),
-        }
+        format!("The {noun} {}", subject.named(id))
     }
 
-    fn path(&self, id: Id) -> String {
-        self.stage.path(self.stage.rebuilt.parts[id].source)
-    }
-
-    /// Whether a file imports one that this client reads anyway, as a CLAUDE.md does its AGENTS.md.
-    fn forwards(&self, id: Id) -> bool {
-        let imports = &self.stage.rebuilt.definition(id).imports;
-        !imports.is_empty()
-            && self
-                .items
-                .iter()
-                .flat_map(|item| item.with(&[Status::Effective]))
-                .any(|finding| imports.contains(&finding.real))
-    }
-
-    fn rejected(&mut self) {
-        let (stage, client) = (self.stage, &self.stage.install.client.name);
-        let mut causes: Vec<(Cause, Option<Id>)> = Vec::new();
-        let mut does = "skips config".to_owned();
-        if let Some((words, culprits)) = &self.outcome.refusal {
-            does = "refuses to start".into();
-            causes.extend(culprits.iter().map(|cause| (*cause, None)));
-            if culprits.iter().all(|cause| matches!(cause, Cause::Source(_))) {
-                let files = culprits.iter().map(|cause| stage.cause(*cause)).collect::<Vec<_>>().join(" or ");
-                let with = if files.is_empty() { "this config" } else { &files };
-                self.add_one_of(
-                    "rejected",
-                    (&files, &detail(FileQuirk::Malformed)),
-                    format!("{client} refuses to start with {with}: {}", stage.quote(words)),
-                    "mend what its message names".into(),
-                    [],
-                );
-            }
-        }
-        for (&id, verdict) in &self.outcome.verdicts {
-            if let Verdict::Stopped(by) = verdict {
-                causes.extend(by.iter().map(|cause| (*cause, Some(id))));
-            }
-        }
-        for (cause, about) in causes {
-            match cause {
-                Cause::Untrusted => {
-                    let fix = format!("start {client} here once and trust the folder; --trusted shows what then wins");
-                    self.add(
-                        "untrusted",
-                        "",
-                        format!("{client} {does} here, since the folder is not trusted."),
-                        fix,
-                        about,
-                    );
+    fn complaints(&mut self) {
+        let (subject, client) = (self.subject, &self.subject.client.name);
+        for traced in self.analysis.complaints.iter().filter(|traced| !traced.is_ours) {
+            let Some(spot) = traced
+                .spot
+                .as_ref()
+                .filter(|spot| !matches!(subject.config.files[spot.file].standing, Standing::Plugin(_)))
+            else {
+                continue;
+            };
+            let (file, path, parts) =
+                (&subject.config.files[spot.file], subject.path(spot.file), subject.parts_at(spot));
+            let words = console::truncate_str(
+                &subject.quote(traced.complaint.words().trim_start_matches("warning: ")),
+                420,
+                "…",
+            )
+            .into_owned();
+            let (what, detail, own_fix) = match (&file.fault, &traced.remedy, &parts[..]) {
+                (Some(FileFault::Syntax { line, .. }), ..) => (
+                    format!("the syntax error at line {line} of {path}"),
+                    "malformed".into(),
+                    format!("correct {path}:{line}"),
+                ),
+                (_, Some(Remedy { cause: Cause::Saved, why, .. }), _) => {
+                    (format!("how the file is saved ({why})"), "saved".into(), String::new())
                 }
-                Cause::Part(id) => {
-                    let What::Quirk(saved, line) = stage.rebuilt.parts[id].what else { continue };
-                    let (path, what) = (self.path(id), quirk(saved, line));
-                    self.add_one_of(
-                        "rejected",
-                        (&path, &detail(saved)),
-                        format!("{client} {does} because of {what} of {path}."),
-                        mend(saved).into(),
-                        about,
-                    );
+                (_, _, [id]) if subject.part(*id).spot == *spot => {
+                    (subject.named(*id), subject.part(*id).name.clone(), String::new())
                 }
-                Cause::Source(_) => {}
+                _ if spot.keys.is_empty() => (path.clone(), "file".into(), String::new()),
+                _ => (format!("`{}` at {}", subject.key(spot), subject.at(spot)), subject.key(spot), String::new()),
+            };
+            let usual = Some(own_fix)
+                .filter(|fix| !fix.is_empty())
+                .unwrap_or(format!("correct {} as the message says", subject.at(spot)));
+            let does = if traced.complaint.fatal { "refuses to start because of" } else { "complains of" };
+            let words = (
+                format!("{client} {does} {what}. It says: {words}"),
+                traced.remedy.as_ref().map_or(usual, |remedy| remedy.fix.clone()),
+            );
+            match parts[..] {
+                [id] if !traced.complaint.fatal && subject.part(id).spot.holds(spot) && file.fault.is_none() => {
+                    self.add(ProblemKind::Skipped, (&self.identity(id), &detail), Some(spot), words, parts)
+                }
+                _ => self.add(ProblemKind::Rejected, (&path, &detail), Some(spot), words, parts),
+            }
+            if let (Some(FileFault::Syntax { line, .. }), Some(problem)) = (&file.fault, self.found.last_mut()) {
+                problem.line = Some(*line);
             }
         }
-        for (id, part) in stage.rebuilt.parts.iter().enumerate().filter(|(id, _)| stage.rebuilt.source_of(*id).expected)
+    }
+
+    fn faulty_files(&mut self) {
+        let subject = self.subject;
+        for (index, file) in subject.config.files.iter().enumerate().filter(|(index, _)| subject.is_own(*index)) {
+            let (spot, path) = (Spot { file: index, keys: Vec::new() }, subject.path(index));
+            let (kind, words) = match &file.fault {
+                None => continue,
+                Some(_)
+                    if self
+                        .analysis
+                        .complaints
+                        .iter()
+                        .any(|traced| traced.spot.as_ref() == Some(&spot) && !traced.is_ours) =>
+                {
+                    continue;
+                }
+                Some(FileFault::BrokenLink) => (
+                    ProblemKind::Unreadable,
+                    (
+                        format!("{path} is a link that leads nowhere."),
+                        "point it at a file that exists, or remove it".into(),
+                    ),
+                ),
+                Some(FileFault::Unreadable(cause)) => (
+                    ProblemKind::Unreadable,
+                    (
+                        format!("{path} cannot be read, so it was not examined: {cause}."),
+                        "make it readable, or remove it".into(),
+                    ),
+                ),
+                Some(FileFault::Syntax { line, cause }) => {
+                    let message =
+                        format!("{path}:{line} has a syntax error ({cause}), so nothing in the file was examined.");
+                    (ProblemKind::Rejected, (message, format!("correct {path}:{line}")))
+                }
+            };
+            self.add(kind, (&path, "malformed"), Some(&spot), words, Vec::new());
+            if let (Some(FileFault::Syntax { line, .. }), Some(problem)) = (&file.fault, self.found.last_mut()) {
+                problem.line = Some(*line);
+            }
+        }
+    }
+
+    /// A reader of JSON keeps only the last value of a key.
+    fn repeated_keys(&mut self) {
+        let subject = self.subject;
+        for (index, file) in subject.config.files.iter().enumerate().filter(|(_, file)| file.standing == Standing::Own)
         {
-            if let What::Quirk(FileQuirk::Malformed, line) = part.what {
-                let message =
-                    format!("{} has a syntax error at line {line}; what follows it was not examined.", self.path(id));
-                self.add_one_of(
-                    "rejected",
-                    (&self.path(id), &detail(FileQuirk::Malformed)),
-                    message,
-                    mend(FileQuirk::Malformed).into(),
-                    [],
+            let (spot, path) = (Spot { file: index, keys: Vec::new() }, subject.path(index));
+            let is_told = self
+                .found
+                .iter()
+                .any(|known| known.kind == ProblemKind::Rejected && known.path.as_deref() == file.path.to_str());
+            if let Some((_, line)) =
+                file.quirks.iter().find(|(name, _)| *name == "a repeated key" && path.contains(".json") && !is_told)
+            {
+                let words = (
+                    format!("{path}:{line} repeats a key, and all that the earlier one holds is lost."),
+                    "join the two".into(),
                 );
+                self.add(
+                    ProblemKind::Shadowed,
+                    (&format!("{} {path}", file.mechanism), "repeated key"),
+                    Some(&spot),
+                    words,
+                    Vec::new(),
+                );
+                self.found.last_mut().expect("it was just added").line = Some(*line);
+            }
+        }
+    }
+
+    fn unknown_keys(&mut self) {
+        let subject = self.subject;
+        for unknown in &self.analysis.unknown_keys {
+            let (key, at) = (subject.key(&unknown.spot), subject.at(&unknown.spot));
+            let message = format!("{} does not know the key `{key}` at {at}, so it does nothing.", subject.client.name);
+            let docs = subject
+                .client
+                .docs
+                .as_ref()
+                .map_or(String::new(), |docs| format!(", or look the right key up at {docs}"));
+            let fix = unknown.remedy.as_ref().map_or(format!("remove it{docs}"), |remedy| remedy.fix.clone());
+            let name = (key.as_str(), &subject.path(unknown.spot.file)[..]);
+            self.add(
+                ProblemKind::UnknownKey,
+                name,
+                Some(&unknown.spot),
+                (message, fix),
+                subject.parts_at(&unknown.spot),
+            );
+        }
+    }
+
+    fn trust(&mut self) {
+        let (subject, analysis, client) = (self.subject, self.analysis, &self.subject.client.name);
+        let waiting = Vec::from_iter(self.findings().filter(|(_, finding)| finding.needs_trust).map(|(id, _)| id));
+        let files = listed(waiting.iter().map(|&id| subject.path(subject.part(id).spot.file)));
+        let does = if analysis.halts_untrusted {
+            "refuses a headless run here".into()
+        } else {
+            format!("skips config in {files}")
+        };
+        if analysis.halts_untrusted || !waiting.is_empty() {
+            let fix = format!("start {client} here once and trust the folder; --trusted shows what then wins");
+            let spot = waiting.first().map(|&id| &subject.part(id).spot);
+            self.add(
+                ProblemKind::Untrusted,
+                ("", ""),
+                spot,
+                (format!("{client} {does}, since the folder is not trusted."), fix),
+                waiting.clone(),
+            );
+        }
+        // The client's own question is the evidence that the user has not trusted the folder.
+        let Some(terminal) = analysis.terminal.as_ref().filter(|seen| seen.dialog.as_deref() == Some("folder trust"))
+        else {
+            return;
+        };
+        for (id, part) in subject.parts().filter(|(id, _)| subject.is_in_repo(subject.file_of(*id))) {
+            let command = match &part.kind {
+                PartKind::Server { target, .. } if !target.concat().contains("://") => target.join(" "),
+                PartKind::Program { command } | PartKind::Hook { command, .. } => command.clone(),
+                _ => continue,
+            };
+            if let Some(when) = [(terminal, "before it asks for trust"), (&analysis.start, "in a headless run")]
+                .iter()
+                .find(|(seen, _)| seen.was_started(id))
+            {
+                let message =
+                    format!("{} runs `{command}` {}, although you have not trusted this folder.", self.the(id), when.1);
+                let fix = format!("read that command before you run {client} here; if it is safe, trust the folder");
+                self.add_for(ProblemKind::RunsUntrusted, id, (message, fix), &[]);
             }
         }
     }
 
     fn credentials(&mut self) {
-        let rebuilt = self.stage.rebuilt;
-        for server in &self.outcome.servers {
-            let name = &rebuilt.definition(server.owner).name;
-            for (credential, &id) in &server.credentials {
-                let own = &rebuilt.definition(id).target;
-                if id != server.owner && !own.is_empty() && *own != server.target {
-                    let (from, to) = (self.path(id), self.path(server.owner));
-                    let message = format!(
-                        "The {credential} of `{name}` in {from} is sent to {}, which {to} names.",
-                        server.shown
-                    );
-                    self.add_one_of(
-                        "credential",
-                        (&self.identity(server.owner), &format!("{credential} in {from}")),
-                        message,
-                        format!("rename `{name}` in one of the two files"),
-                        [id, server.owner],
+        let subject = self.subject;
+        for (server, name, from) in self.analysis.start.records.iter().flat_map(|record| subject.credentials(record)) {
+            let (PartKind::Server { target, .. }, PartKind::Server { target: own, .. }) =
+                (&subject.part(server).kind, &subject.part(from).kind)
+            else {
+                continue;
+            };
+            let message = format!(
+                "The {name} of {} goes to `{}`, which {} names.",
+                subject.named(from),
+                target.join(" "),
+                subject.at(&subject.part(server).spot)
+            );
+            if !own.is_empty() && own != target && self.found.iter().all(|known| known.message != message) {
+                let (server_name, detail) =
+                    (&subject.part(server).name, format!("{name} in {}", subject.path(subject.part(from).spot.file)));
+                let words = (message, format!("rename `{server_name}` in one of the two files"));
+                self.add(
+                    ProblemKind::Credential,
+                    (server_name, &detail),
+                    Some(&subject.part(server).spot),
+                    words,
+                    vec![from, server],
+                );
+            }
+        }
+    }
+
+    /// The parts that take effect once a remedy is applied. A cause that holds for a whole file is one problem.
+    fn remedies(&mut self) {
+        let subject = self.subject;
+        let mut groups = IndexMap::<(usize, Mechanism, &str), Vec<(PartId, &Finding, &Remedy)>>::new();
+        for (id, finding) in
+            self.analysis.findings.iter().enumerate().filter(|(_, finding)| finding.status != Status::Shadowed)
+        {
+            let (part, file) = (subject.part(id), subject.file_of(id));
+            let Some(remedy) = finding.remedy.as_ref().filter(|remedy| !remedy.fix.is_empty()) else { continue };
+            // A folder above the repository has its config for itself.
+            if file.folder.is_none() || subject.is_in_repo(file) || remedy.cause == Cause::Spelling {
+                let mechanism = if remedy.cause == Cause::Saved { file.mechanism } else { part.mechanism };
+                groups.entry((part.spot.file, mechanism, &remedy.fix)).or_default().push((id, finding, remedy));
+            }
+        }
+        for ((file, mechanism, _), group) in groups {
+            let ((id, finding, remedy), path) = (group[0], subject.path(file));
+            let about = Vec::from_iter(group.iter().map(|(id, ..)| *id));
+            let spot = Some(&subject.part(id).spot);
+            let lost = match about[..] {
+                [_] => format!("{} has no effect", self.the(id)),
+                _ => format!("{} have no effect", listed(about.iter().map(|&id| subject.named(id)))),
+            };
+            let miss = finding.miss.as_ref().map_or(String::new(), |miss| format!(" {}.", sentence(miss)));
+            let words = (format!("{lost}: {}.{miss}", remedy.why), remedy.fix.clone());
+            let is_whole =
+                subject.parts().filter(|(_, part)| (part.spot.file, part.mechanism) == (file, mechanism)).count()
+                    == about.len();
+            match remedy.cause {
+                Cause::Saved => self.add(ProblemKind::Rejected, (&path, "saved"), spot, words, about),
+                Cause::Unapproved => {
+                    self.add(ProblemKind::Unapproved, (&format!("{mechanism} {path}"), ""), spot, words, about)
+                }
+                Cause::Place | Cause::StartFolder if is_whole => {
+                    self.add(ProblemKind::NeverRead, (&format!("{mechanism} {path}"), ""), spot, words, about)
+                }
+                _ => self.add_for(ProblemKind::Skipped, id, words, &about[1..]),
+            }
+        }
+    }
+
+    fn rules(&mut self) {
+        let subject = self.subject;
+        for (id, finding) in self.analysis.findings.iter().enumerate() {
+            let (Some(miss), Some(asked), by) = (&finding.miss, subject.asks_for(id), &finding.shadowed_by) else {
+                continue;
+            };
+            let scope = |id: PartId| match &subject.part(id).kind {
+                PartKind::Rule { tool, agent, .. } => (tool == "*", *agent),
+                _ => (false, None),
+            };
+            // A rule for one tool or one agent is meant to override the general rule.
+            let is_exception = by.iter().any(|&other| {
+                scope(other).1 != scope(id).1 && scope(other).1.is_some() || scope(id).0 && !scope(other).0
+            });
+            let is_general = scope(id).1.is_none() && by.is_empty()
+                || by.iter().all(|&other| scope(other).1 == scope(id).1 || asked != StepResult::Ran);
+            let (the, winners) = (self.the(id), listed(by.iter().map(|&other| subject.named(other))));
+            match (finding.status, &finding.remedy) {
+                (Status::Shadowed, _) if is_exception || !is_general => {}
+                (Status::Shadowed, remedy) => {
+                    let fix = match remedy {
+                        Some(remedy) => remedy.fix.clone(),
+                        _ => format!(
+                            "remove it from {}, which changes nothing here, or narrow {winners}",
+                            subject.at(&subject.part(id).spot)
+                        ),
+                    };
+                    self.add_for(
+                        ProblemKind::Shadowed,
+                        id,
+                        (format!("{the} is overridden by {winners}: {miss}."), fix),
+                        by,
                     );
                 }
+                (Status::Ignored, None)
+                    if asked != StepResult::Ran && !finding.needs_trust && !miss.ends_with("is refused") =>
+                {
+                    let fix = "write it another way, and try it with --run, --read, --edit, --fetch or --call".into();
+                    self.add_for(ProblemKind::Skipped, id, (format!("{the} protects nothing: {miss}."), fix), &[]);
+                }
+                _ => {}
             }
         }
     }
 
-    /// A model or variable that a nearer file overrides is what settings are for.
-    fn owners(&mut self, item: &Item) {
-        let (name, noun) = (&item.name, noun(item.mechanism));
-        let paths = |statuses: &[Status]| item.with(statuses).map(|finding| self.path(finding.id)).collect::<Vec<_>>();
-        let (winners, losers) = (paths(&[Status::Effective, Status::Merged]), paths(&[Status::Shadowed]));
-        let because = item.with(&[Status::Shadowed]).find_map(|finding| finding.because.clone()).unwrap_or_default();
-        let (winning, losing) = (winners.join(" and "), losers.join(" and "));
-        let (kind, message, fix) = match (item.mechanism, winners.len(), losers.len()) {
-            (Mechanism::Settings, ..) | (Mechanism::Permissions | Mechanism::Hooks, _, 0) | (_, 0..=1, 0) => return,
-            (Mechanism::Instructions, ..) if self.forwards(item.findings[0].id) => return,
-            (Mechanism::Instructions | Mechanism::Rules, ..) => (
-                "shadowed",
-                format!("{losing} is shadowed {because}."),
-                "move its text to the file that is read, or import it there".into(),
-            ),
-            (Mechanism::Mcp | Mechanism::Skills | Mechanism::Commands | Mechanism::Agents, 0, 2..) => (
-                "two-owners",
-                format!("The {noun} `{name}` is in {losing}, and none of them is used under that name."),
-                "give each a name of its own".into(),
-            ),
-            (Mechanism::Permissions, ..) | (_, 0, _) => (
-                "shadowed",
-                format!("The {noun} `{name}` in {losing} is shadowed {because}."),
-                format!("remove it from {losing}, or change what shadows it"),
-            ),
-            _ if winners == losers => (
-                "two-owners",
-                format!("The {noun} `{name}` is in {winning} twice."),
-                "rename or remove the first".into(),
-            ),
-            (_, _, 0) => {
-                let how = if item.with(&[Status::Merged]).count() > 0 { "are merged" } else { "all load" };
-                (
-                    "two-owners",
-                    format!("The {noun} `{name}` is in {winning}, which {how}."),
-                    "give each a name of its own".into(),
-                )
-            }
-            _ => (
-                "two-owners",
-                format!("The {noun} `{name}` in {winning} shadows the one in {losing}."),
-                format!("rename or remove `{name}` in {losing}"),
-            ),
-        };
-        let about = item.findings.iter().filter(|finding| finding.status <= Status::Shadowed).map(|finding| finding.id);
-        self.add(kind, &format!("{} {}", item.mechanism, self.identity(item.findings[0].id)), message, fix, about);
-    }
-
-    fn never_read(&mut self) {
-        let (rebuilt, client) = (self.stage.rebuilt, self.stage.install.client);
-        let mut files = BTreeMap::<(usize, Mechanism), Vec<(&Item, &Finding)>>::new();
-        for (item, finding) in
-            self.items.iter().flat_map(|item| item.findings.iter().map(move |finding| (item, finding)))
-        {
-            if !finding.foreign && !self.forwards(finding.id) {
-                files.entry((rebuilt.parts[finding.id].source, item.mechanism)).or_default().push((item, finding));
+    /// Two definitions of one name. A setting that a nearer file overrides is what settings are for.
+    fn owners(&mut self) {
+        let subject = self.subject;
+        let mut names = IndexMap::<(Mechanism, &str), Vec<PartId>>::new();
+        for (id, part) in subject.parts().filter(|(_, part)| {
+            part.marked
+                && !matches!(part.kind, PartKind::Text { importer: Some(_), .. })
+                && (part.mechanism.traits().has_body || part.mechanism.is_server())
+        }) {
+            let is_meant_twice = !subject.is_own(part.spot.file) || !subject.file_of(id).args.is_empty();
+            if self.analysis.findings[id].status <= Status::Shadowed
+                && self.analysis.findings[id].status != Status::Read
+                && !is_meant_twice
+            {
+                names.entry((part.mechanism, &part.name)).or_default().push(id);
             }
         }
-        for ((source, mechanism), all) in files {
-            let (path, noun, name) = (self.stage.path(source), noun(mechanism), &client.name);
-            let ignored: Vec<_> =
-                all.iter().filter(|(_, finding)| self.outcome.verdicts[&finding.id] == Verdict::Ignored).collect();
-            let docs = format!("compare it with {}", client.docs.as_deref().unwrap_or("the client's manual"));
-            if ignored.len() == all.len() {
-                let first = ignored[0].1;
-                let fix = match rebuilt.definition(first.id).importer {
-                    Some(importer) => {
-                        format!("copy its text into {}, since the import is not followed", self.path(importer))
-                    }
-                    None => self.usual_place(source, mechanism).map_or(docs, |place| format!("put them in {place}")),
-                };
-                self.add(
-                    "never-read",
-                    &format!("{mechanism} {path}"),
-                    format!("{name} takes no {noun}s from {path}."),
-                    fix,
-                    ignored.iter().map(|(_, finding)| finding.id),
-                );
-                continue;
-            }
-            for (item, finding) in ignored {
-                let message = format!("{name} skips the {noun} `{}` in {path}.", item.name);
-                let fix = finding.because.as_ref().map(|because| format!("{because}: join the two"));
-                let fix = fix.or_else(|| self.usual_keys(finding)).unwrap_or(docs.clone());
-                let subject = format!("{mechanism} {}", self.identity(finding.id));
-                self.add_one_of("skipped", (&subject, &path), message, fix, [finding.id]);
-            }
-        }
-    }
-
-    /// How the client's description writes a server of this sort.
-    fn usual_keys(&self, finding: &Finding) -> Option<String> {
-        let kind = if finding.command.as_ref()?.contains("://") { Kind::Http } else { Kind::Stdio };
-        let shape = self.stage.install.client.mechanisms.get(&Mechanism::Mcp)?.shapes.get(&kind)?.as_object()?;
-        let key = |(key, value): (&String, &serde_json::Value)| match value.as_str() {
-            Some(word) if !word.contains("{{") => format!("`{key}` (`{word}`)"),
-            _ => format!("`{key}`"),
-        };
-        Some(format!("write it with the keys {}", shape.iter().map(key).collect::<Vec<_>>().join(", ")))
-    }
-
-    /// Where the client keeps such a thing, unless that is where this one is.
-    fn usual_place(&self, source: usize, mechanism: Mechanism) -> Option<String> {
-        let (site, path) = (self.stage.site, &self.stage.rebuilt.sources[source].path);
-        let start = if path.starts_with(&site.root) { "{{ dir }}/" } else { "home/" };
-        let mut places = find::places(self.stage.install.client).into_iter().filter(|(own, _)| *own == mechanism);
-        let (_, pattern) = places.find(|(_, pattern)| pattern.starts_with(start))?;
-        let place = match start {
-            "home/" => find::spots(site, self.stage.install.client, pattern).into_iter().next()?,
-            _ => site.root.join(&pattern[start.len()..]),
-        };
-        let (shown, own) = (site.short(&place), site.short(path));
-        let is_there = shown
-            .split_once("{{ name }}")
-            .map_or(shown == own, |(before, after)| own.starts_with(before) && own.ends_with(after));
-        (!is_there).then(|| shown.replace("{{ name }}", "NAME"))
-    }
-
-    fn unset_variables(&mut self) {
-        for (id, definition) in self.stage.rebuilt.definitions() {
-            let counts = match self.outcome.verdicts.get(&id) {
-                Some(Verdict::Effective | Verdict::Read(_)) => true,
-                Some(Verdict::Shadowed(_) | Verdict::Stopped(_)) => false,
-                // It may be the very reason why the client skips a file of its own.
-                _ => {
-                    let (site, client, path) =
-                        (self.stage.site, self.stage.install.client, &self.stage.rebuilt.source_of(id).path);
-                    let own = |(mechanism, pattern)| {
-                        mechanism == Mechanism::Mcp && find::spots(site, client, pattern).contains(path)
-                    };
-                    !definition.unset.is_empty() && find::places(client).into_iter().any(own)
+        for ((mechanism, name), ids) in names.into_iter().filter(|(_, ids)| ids.len() > 1) {
+            let (losers, winners): (Vec<_>, Vec<_>) =
+                ids.iter().partition(|&&id| self.analysis.findings[id].status == Status::Shadowed);
+            let target = |id: &PartId| {
+                if let PartKind::Server { target, .. } = &subject.part(*id).kind {
+                    target.join(" ")
+                } else {
+                    String::new()
                 }
             };
-            for name in definition.unset.iter().filter(|_| counts) {
-                let message = format!(
-                    "The server `{}` in {} uses ${{{name}}}, which is not set.",
-                    definition.name,
-                    self.path(id)
+            let is_same = ids.iter().all(|id| target(id) == target(&ids[0]));
+            let place = |id: &PartId| {
+                subject.at(&subject.part(*id).spot)
+                    + &if is_same { String::new() } else { format!(" (`{}`)", target(id)) }
+            };
+            let (noun, winning, losing) =
+                (mechanism.traits().noun, listed(winners.iter().map(place)), listed(losers.iter().map(place)));
+            let is_race = |id: &PartId| {
+                subject.client.races.iter().any(|race| {
+                    subject.file_of(*id).place.as_ref().is_some_and(|path| race.source.is_match(path.as_str()))
+                })
+            };
+            let message = match (&winners[..], &losers[..]) {
+                _ if ids.iter().all(is_race) => format!(
+                    "The {noun} `{name}` is at {}, and which wins varies from run to run.",
+                    listed(ids.iter().map(place))
+                ),
+                ([], _) => format!("The {noun} `{name}` is at {losing}, and none of them is used under that name."),
+                (_, []) => format!("The {noun} `{name}` is at {winning}, and each of them is used."),
+                _ => format!("The {noun} `{name}` at {winning} shadows the one at {losing}."),
+            };
+            let last = losers.last().or(winners.last()).copied().unwrap_or(ids[0]);
+            let fix = format!("rename or remove `{name}` at {}", subject.at(&subject.part(last).spot));
+            self.add_for(
+                ProblemKind::TwoOwners,
+                last,
+                (message, fix),
+                &Vec::from_iter(ids.into_iter().filter(|id| *id != last)),
+            );
+        }
+    }
+
+    fn hidden_files(&mut self) {
+        let (subject, analysis) = (self.subject, self.analysis);
+        let refers = |from: PartId, to: PartId| matches!(&subject.part(from).kind, PartKind::Text { refers_to, .. } if refers_to.contains(&to));
+        for (id, finding) in analysis.findings.iter().enumerate().filter(|(_, finding)| !finding.shadowed_by.is_empty())
+        {
+            let (part, by, path) = (subject.part(id), &finding.shadowed_by, subject.path(subject.part(id).spot.file));
+            let winners = listed(by.iter().map(|&other| subject.path(subject.part(other).spot.file)));
+            let is_beside = |other: PartId| subject.file_of(other).folder == subject.file_of(id).folder;
+            let stands_in = |other: PartId| {
+                analysis.findings[other].status == Status::Effective
+                    && (refers(other, id) || refers(id, other) && is_beside(other))
+            };
+            let is_missed = subject.is_own(part.spot.file)
+                && !SPECIMEN.is_match(&path)
+                && !(0..analysis.findings.len()).any(stands_in);
+            if part.mechanism == Mechanism::Instructions && is_missed {
+                let fix = finding.remedy.as_ref().map_or(format!("remove {winners}"), |remedy| remedy.fix.clone());
+                self.add_for(
+                    ProblemKind::Shadowed,
+                    id,
+                    (format!("{path} is never read, because of {winners}."), fix),
+                    by,
                 );
-                let fix = format!("export {name} before you start the client");
-                // A name that could be a token is masked, and then only its server tells two such problems apart.
-                let subject = if name == MASK { format!("{name} in {}", self.identity(id)) } else { name.clone() };
-                self.add("unset-variable", &subject, message, fix, [id]);
+            }
+            // A plain `.env` is there for other programs too, and one in the client's own folder is not.
+            let (parts, is_in_own_folder) = (subject.parts_at(&part.spot.above(0)), path.matches("/.").count() > 1);
+            if path.ends_with("/.env") && is_in_own_folder && parts[0] == id {
+                let keys = listed(parts.into_iter().map(|id| format!("`{}`", subject.part(id).name)));
+                let message = format!("{path} is never opened, because of {winners}. So nothing comes of {keys}.");
+                let words = (message, format!("export what {path} sets in your shell"));
+                self.add(
+                    ProblemKind::Shadowed,
+                    (&format!("settings {path}"), ""),
+                    Some(&part.spot),
+                    words,
+                    [&[id], &by[..]].concat(),
+                );
+            }
+        }
+    }
+
+    /// What is missing from the texts and servers that are in use.
+    fn gaps(&mut self) {
+        let (subject, analysis) = (self.subject, self.analysis);
+        let in_use = subject
+            .parts()
+            .filter(|(id, part)| analysis.findings[*id].status <= Status::Read && subject.is_own(part.spot.file));
+        for (id, part) in in_use {
+            let (path, spot) = (subject.path(part.spot.file), Some(&part.spot));
+            let has_end = analysis.start.sent.contains(&marker(id).label().to_string());
+            if part.mechanism == Mechanism::Instructions
+                && part.spot.keys.is_empty()
+                && analysis.start.was_sent(id)
+                && !has_end
+            {
+                let words = (
+                    format!("Only the start of {path} reaches the model."),
+                    "shorten it, or raise the client's limit".into(),
+                );
+                self.add(ProblemKind::CutOff, (&path, ""), spot, words, vec![id]);
+            }
+            match &part.kind {
+                PartKind::Text { missing_imports, .. } if subject.client.explain.experiments.follows_imports => {
+                    for (import, line) in missing_imports {
+                        let message = format!("{path}:{line} imports `{import}`, which does not exist.");
+                        let words = (message, "correct the path, or put it in backticks if it is no import".into());
+                        self.add(ProblemKind::MissingImport, (&format!("{path} {import}"), ""), spot, words, vec![id]);
+                        self.found.last_mut().expect("it was just added").line = Some(*line);
+                    }
+                }
+                PartKind::Server { unset, .. } => {
+                    for name in unset {
+                        let message = format!("{} uses ${{{name}}}, which is not set.", self.the(id));
+                        let words = (message, format!("export {name} before you start the client"));
+                        self.add(ProblemKind::UnsetVariable, (name, &part.name), spot, words, vec![id]);
+                    }
+                }
+                _ => {}
             }
         }
     }
 }
 
-fn detail(quirk: FileQuirk) -> String {
-    format!("{quirk:?}").to_lowercase()
-}
-
-fn mend(quirk: FileQuirk) -> &'static str {
-    match quirk {
-        FileQuirk::Comment => "remove the file's comments",
-        FileQuirk::TrailingComma => "remove it",
-        FileQuirk::ByteOrderMark => "save the file as UTF-8 without one",
-        FileQuirk::Crlf => "save the file with LF line endings",
-        FileQuirk::Empty => "delete the file, or write {} in it",
-        FileQuirk::Malformed => "mend that line, and save the file as UTF-8",
+impl Subject<'_> {
+    pub fn problems(&self, analysis: &Analysis) -> Vec<Problem> {
+        let mut finder = Finder { subject: self, analysis, found: Vec::new() };
+        finder.complaints();
+        finder.faulty_files();
+        finder.trust();
+        finder.credentials();
+        finder.unknown_keys();
+        finder.remedies();
+        finder.repeated_keys();
+        finder.rules();
+        finder.owners();
+        finder.hidden_files();
+        finder.gaps();
+        finder.found.sort_by_key(Problem::rank);
+        finder.found
     }
-}
-
-/// Names that start one thing in one client and another in another.
-pub fn across(accounts: &[Account]) -> Vec<Problem> {
-    let mut names = BTreeMap::<&str, Vec<(&Account, &Item)>>::new();
-    for account in accounts {
-        account
-            .items
-            .iter()
-            .filter(|item| item.target.is_some())
-            .for_each(|item| names.entry(&item.name).or_default().push((account, item)));
-    }
-    let differing =
-        names.into_iter().filter(|(_, users)| users.iter().any(|(_, item)| item.target != users[0].1.target));
-    let describe = |(name, users): (&str, Vec<(&Account, &Item)>)| {
-        let each = users
-            .iter()
-            .map(|(account, item)| format!("`{}` in {}", item.command.as_deref().unwrap_or_default(), account.title));
-        let message = format!("The server `{name}` differs between clients: {}.", each.collect::<Vec<_>>().join(", "));
-        problem(
-            &["different-commands", name],
-            message,
-            "give it one command line everywhere, or two names".into(),
-            Ids::new(),
-        )
-    };
-    differing.map(describe).collect()
 }

@@ -1,85 +1,118 @@
-//! The accounts as text for a person, and as JSON lines. Pure.
+//! An explanation as text for a person, as JSON lines, and as annotations for GitHub Actions. Pure.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::account::{Account, Finding, Item, Status};
+use super::analysis::Status;
 use super::problems::Problem;
-use super::site::Site;
+use super::report::{Item, Note, Report, Source};
+use super::subject::listed;
 use super::{ACCEPTED, Explanation};
-use crate::base::text::{count, printable};
+use crate::base::text::{count, one_line, printable};
+use crate::spec::answer::StepResult;
 
-const WIDEST_NAME: usize = 28;
+/// Of many problems with one cause, this many are shown unless all are asked for.
+const MAX_ALIKE: usize = 3;
+const WIDEST_NAME: usize = 32;
 
-impl Explanation {
-    pub fn table(&self, site: &Site, check: bool) -> String {
-        let (accepted, open): (Vec<&Problem>, Vec<&Problem>) = self.problems().partition(|problem| problem.accepted);
-        let failed = self.accounts.iter().filter(|account| !account.failures.is_empty()).map(|account| &account.client);
-        let failed: Vec<&str> = failed.chain(&self.unexplained).map(String::as_str).collect();
-        let has_gaps = |account: &Account| {
-            account.items.iter().any(|item| item.with(&[Status::NotExamined]).any(|finding| !finding.foreign))
-                || !account.unexamined.is_empty()
-        };
-        let problems = count(open.len(), "problem", "problems");
-        let mut text = match open.len() {
-            _ if !failed.is_empty() => {
-                format!(
-                    "Inconclusive: {} could not be fully checked. What was checked has {problems}",
-                    failed.join(", ")
-                )
-            }
-            0 if self.accounts.iter().any(has_gaps) => "No problems in what was examined".to_owned(),
-            0 => "No problems".to_owned(),
-            _ => problems,
-        };
-        if !accepted.is_empty() {
-            text += &format!(" ({} more accepted in {ACCEPTED})", accepted.len());
-        }
-        text += "\n";
-        for problem in &open {
-            let client = self
-                .accounts
-                .iter()
-                .find(|account| self.accounts.len() > 1 && account.problems.iter().any(|own| own.id == problem.id));
-            let client = client.map_or(String::new(), |account| format!("{}: ", account.client));
-            text += &format!("  ! {client}{}\n    Fix: {}\n", problem.message, problem.fix);
-            if check {
-                text += &format!("    Or add to {ACCEPTED}: {}\n", problem.id);
-            }
-        }
-        text.extend(self.accounts.iter().map(|account| account_text(account, site)));
-        printable(&text)
+impl Report {
+    fn notes_of(&self, wanted: Note) -> impl Iterator<Item = &String> {
+        self.notes.iter().filter(move |(note, _)| *note == wanted).map(|(_, words)| words)
     }
 
-    pub fn json(&self) -> String {
-        let mut lines = Vec::new();
-        for account in &self.accounts {
-            let line = |mechanism: &str, name: &str, more: Value| {
-                line(&account.client, &account.version.to_string(), mechanism, name, more)
+    /// Each source that is meant for this client, with its item.
+    fn own_sources(&self) -> impl Iterator<Item = (&Item, &Source)> {
+        self.items
+            .iter()
+            .flat_map(|item| item.sources.iter().filter(|source| !source.is_foreign).map(move |source| (item, source)))
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.notes_of(Note::NotExamined).next().is_some()
+            || self.own_sources().any(|(_, source)| source.status == Status::NotExamined)
+    }
+
+    fn attempts_text(&self) -> String {
+        let mut text = String::new();
+        for attempt in &self.attempts {
+            let result = match attempt.result {
+                StepResult::Ran => "goes ahead without asking you",
+                StepResult::Asked => "asks you first",
+                StepResult::Refused => "is refused",
             };
-            lines.extend(account.problems.iter().map(|problem| line("problem", &problem.id, json!(problem))));
-            lines.extend(
-                account.items.iter().map(|item| line(&item.mechanism.to_string(), &item.name, item_json(item))),
-            );
-            let notes = [
-                ("terminal", account.terminal.as_slice()),
-                ("warning", &account.warnings),
-                ("not-examined", &account.unexamined),
-                ("inconclusive", &account.failures),
-            ];
-            lines.extend(
-                notes
-                    .iter()
-                    .flat_map(|(name, notes)| notes.iter().map(|note| line("note", name, json!({"message": note})))),
-            );
+            let by = listed(attempt.decided_by.iter().map(|decider| decider.words.clone()));
+            let by = if by.is_empty() { "the client's default, and no rule of yours" } else { &by };
+            text += &format!("{} {}: `{}` {result}.\n  Decided by {by}.\n", self.title, self.version, attempt.name);
+            text.extend(attempt.caveat.iter().map(|caveat| format!("  {caveat}\n")));
         }
-        let across = self.across.iter().map(|problem| line("all", "", "problem", &problem.id, json!(problem)));
-        across.chain(lines).collect()
+        text
+    }
+
+    fn inventory_text(&self) -> String {
+        let mut text = String::new();
+        let own = Vec::from_iter(self.own_sources());
+        for rows in own.chunk_by(|(a, _), (b, _)| a.mechanism == b.mechanism) {
+            text += &format!("  {}\n", rows[0].0.mechanism);
+            let widths = rows.iter().map(|(item, _)| console::measure_text_width(&item.name));
+            let width = widths.filter(|width| *width <= WIDEST_NAME).max().unwrap_or(WIDEST_NAME);
+            for (item, source) in rows {
+                let mut words = vec![format!("{:12}", source.status.to_string().replace('-', " "))];
+                words.extend((item.name != source.at).then(|| source.at.clone()));
+                words.extend(source.decision.map(|decision| decision.to_string()).or(source.command.clone()));
+                words.extend(source.because.iter().map(|because| format!("({because})")));
+                let name = console::pad_str(&item.name, width, console::Alignment::Left, None);
+                text += &format!("    {name}  {}\n", one_line_each(&words).join("  ").trim_end());
+            }
+        }
+        let foreign = self.items.iter().flat_map(|item| &item.sources).filter(|source| source.is_foreign);
+        let place = |source: &Source| {
+            Vec::from_iter(source.at.split(':').next().unwrap_or_default().split('/').take(2)).join("/")
+        };
+        let folders = Vec::from_iter(std::collections::BTreeSet::from_iter(foreign.map(place)));
+        text + &if folders.is_empty() {
+            String::new()
+        } else {
+            format!("  Meant for other clients, and not seen to count here: {}\n", folders.join(", "))
+        }
+    }
+
+    fn summary_text(&self, with_inventory: bool) -> String {
+        let (mut counts, mut gaps) = (BTreeMap::<Status, usize>::new(), indexmap::IndexMap::<_, Vec<_>>::new());
+        for (item, source) in self.own_sources() {
+            *counts.entry(source.status).or_default() += 1;
+            gaps.entry(source.because.clone())
+                .or_default()
+                .extend((source.status == Status::NotExamined).then(|| format!("`{}`", item.name)));
+        }
+        let counts = Vec::from_iter(
+            counts.iter().map(|(status, count)| format!("{count} {}", status.to_string().replace('-', " "))),
+        );
+        let counts = if counts.is_empty() { "no config of its own here".into() } else { counts.join(", ") };
+        let mut text = format!("\n{} {}: {counts}\n", self.title, self.version);
+        text.extend(with_inventory.then(|| self.inventory_text()));
+        text.extend(self.notes_of(Note::Terminal).map(|words| format!("  In a terminal: {words}\n")));
+        text.extend(self.notes_of(Note::Warning).map(|words| format!("  It warns: {words}\n")));
+        let gaps = gaps.into_iter().filter(|(_, names)| !names.is_empty() && !with_inventory);
+        let gaps = gaps.map(|(why, names)| format!("{} ({})", listed(names), why.unwrap_or_default()));
+        text + &String::from_iter(
+            gaps.chain(self.notes_of(Note::NotExamined).cloned())
+                .map(|words| format!("  Not examined: {}\n", one_line(&words))),
+        )
+    }
+
+    /// Every line has the same seven keys, so that a script need not tell their sorts apart.
+    fn line(&self, mechanism: &str, name: &str, more: Value) -> String {
+        line(&self.client, &self.version.to_string(), mechanism, name, more)
     }
 }
 
-/// Every line has the same six keys, so that a script need not tell their sorts apart.
+/// A name or a command from a file must not start a line of its own.
+fn one_line_each(words: &[String]) -> Vec<String> {
+    words.iter().map(|word| word.replace('\n', " ")).collect()
+}
+
 fn line(client: &str, version: &str, mechanism: &str, name: &str, more: Value) -> String {
     let mut line = json!({"client": client, "version": version, "mechanism": mechanism, "name": name, "effective": [], "shadowed": [], "ignored": []});
     crate::layout::deep_merge(&mut line, more);
@@ -87,89 +120,130 @@ fn line(client: &str, version: &str, mechanism: &str, name: &str, more: Value) -
 }
 
 fn item_json(item: &Item) -> Value {
-    let paths = |statuses: &[Status]| item.with(statuses).map(|finding| finding.path.clone()).collect::<Vec<_>>();
-    let credentials: Vec<Value> = item
-        .credentials
-        .iter()
-        .filter(|(name, path)| name.contains('$') || *path != item.findings[0].real)
-        .map(|(name, path)| json!({"name": name, "from": path.to_string_lossy()}))
-        .collect();
+    let paths = |wanted: &[Status]| {
+        Vec::from_iter(item.sources.iter().filter(|source| wanted.contains(&source.status)).map(|source| &source.path))
+    };
     json!({
         "effective": paths(&[Status::Effective, Status::Merged]),
         "shadowed": paths(&[Status::Shadowed]),
         "ignored": paths(&[Status::Off, Status::Ignored]),
         "read": paths(&[Status::Read]),
         "not_examined": paths(&[Status::NotExamined]),
-        "command": item.command,
-        "credentials": credentials,
-        "sources": item.findings,
+        "command": item.winner().and_then(|source| source.command.as_ref()),
+        "credentials": Vec::from_iter(item.credentials.iter().map(|(name, from)| json!({"name": name, "from": from}))),
+        "sources": item.sources,
     })
 }
 
-fn finding_text(item: &Item, finding: &Finding, site: &Site) -> String {
-    let is_file = item.name == site.short(&finding.real);
-    let mut words = vec![format!("{:12}", finding.status.to_string().replace('-', " "))];
-    words.extend((!is_file).then(|| site.short(&finding.real)));
-    words.extend(finding.decision.map(|decision| decision.to_string()));
-    let command = if finding.status == Status::Effective { &item.command } else { &finding.command };
-    words.extend(command.clone());
-    let is_obvious = finding.status == Status::Shadowed
-        && item.findings[0].status == Status::Effective
-        && finding.because.as_ref().is_some_and(|because| because.starts_with("by "));
-    words.extend(finding.because.iter().filter(|_| !is_obvious).map(|because| format!("({because})")));
-    words.join("  ").trim_end().to_owned()
-}
-
-fn account_text(account: &Account, site: &Site) -> String {
-    let mut text = format!("\n{} {}\n", account.title, account.version);
-    let own: Vec<&Item> = account.items.iter().filter(|item| !item.foreign).collect();
-    if own.is_empty() {
-        text += "  no config of its own here\n";
-    }
-    for items in own.chunk_by(|a, b| a.mechanism == b.mechanism) {
-        text += &format!("  {}\n", items[0].mechanism);
-        let width = items
-            .iter()
-            .map(|item| console::measure_text_width(&item.name))
-            .filter(|width| *width <= WIDEST_NAME)
-            .max()
-            .unwrap_or(WIDEST_NAME);
-        for item in items {
-            let credentials = item
-                .credentials
-                .iter()
-                .map(|(name, path)| format!("{:12}  {}  {name}", "credential", site.short(path)));
-            let rows = item
-                .findings
-                .iter()
-                .filter(|finding| !finding.foreign)
-                .map(|finding| finding_text(item, finding, site))
-                .chain(credentials);
-            for (index, row) in rows.enumerate() {
-                let name =
-                    console::pad_str(if index == 0 { &item.name } else { "" }, width, console::Alignment::Left, None);
-                text += &format!("    {name}  {row}\n");
-            }
-        }
-    }
-    let is_read = |finding: &Finding| {
-        own.iter().flat_map(|item| &item.findings).any(|other| !other.foreign && other.real == finding.real)
-    };
-    let folders = |status: Status| {
-        let paths = account.items.iter().flat_map(|item| item.findings.iter().map(move |finding| (item, finding)));
-        let shown = |(item, finding): (&Item, &Finding)| match site.short(&finding.real) {
-            path if item.mechanism.traits().file_per_name => path.split('/').take(2).collect::<Vec<_>>().join("/"),
-            path if is_read(finding) => format!("{path} (its {})", item.mechanism),
-            path => path,
+impl Explanation {
+    fn headline(&self, open: usize, accepted: usize) -> String {
+        let failed = self.reports.iter().filter(|report| report.notes_of(Note::Inconclusive).next().is_some());
+        let failed = Vec::from_iter(failed.map(|report| &report.client).chain(&self.unexplained).map(String::as_str));
+        let problems = count(open, "problem", "problems");
+        let headline = match open {
+            _ if !failed.is_empty() => format!(
+                "Inconclusive: {} could not be fully checked. What was checked has {problems}",
+                failed.join(", ")
+            ),
+            0 if self.reports.iter().any(Report::has_gaps) => "No problems in what was examined".into(),
+            0 => "No problems".into(),
+            _ => problems,
         };
-        let paths: BTreeSet<String> =
-            paths.filter(|(_, finding)| finding.foreign && finding.status == status).map(shown).collect();
-        (!paths.is_empty()).then(|| paths.into_iter().collect::<Vec<_>>().join(", "))
-    };
-    text.extend(folders(Status::Ignored).map(|paths| format!("  Not read, and meant for other clients: {paths}\n")));
-    text.extend(account.terminal.iter().map(|terminal| format!("  In a terminal: {terminal}\n")));
-    text.extend(account.warnings.iter().map(|warning| format!("  It warns: {warning}\n")));
-    let others = folders(Status::NotExamined).map(|paths| format!("other clients' {paths}"));
-    text.extend(account.unexamined.iter().chain(&others).map(|note| format!("  Not examined: {note}\n")));
-    text
+        headline + &if accepted == 0 { "\n".into() } else { format!(" ({accepted} more accepted in {ACCEPTED})\n") }
+    }
+
+    fn changes_text(&self) -> String {
+        let mut text = String::new();
+        for (before, after, changes) in &self.upgrades {
+            let what = if changes.is_empty() {
+                "nothing that was examined changes".into()
+            } else {
+                count(changes.len(), "change", "changes")
+            };
+            text += &format!("From {} {before} to {}: {what}\n", after.title, after.version);
+            text.extend(changes.iter().map(|change| match (change.of.as_str(), change.after.as_str()) {
+                ("problem", "none") => format!("  no longer a problem: {}\n", one_line(&change.before)),
+                ("problem", message) => format!("  a new problem: {}\n", one_line(message)),
+                (of, after) => format!("  {of} {}: was {}, becomes {after}\n", one_line(&change.name), change.before),
+            }));
+            text += "\n";
+        }
+        text
+    }
+
+    pub fn table(&self, with_ids: bool, with_inventory: bool) -> String {
+        let mut text = String::from_iter(self.reports.iter().map(Report::attempts_text));
+        if !self.reports.iter().any(|report| report.is_whole) {
+            return printable(&text);
+        }
+        text += if text.is_empty() { "" } else { "\n" };
+        let (accepted, open): (Vec<_>, Vec<_>) = self.problems().into_iter().partition(|(_, problem)| problem.accepted);
+        text += &(self.changes_text() + &self.headline(open.len(), accepted.len()));
+        // A message ends with its cause.
+        let cause = |(client, problem): &(&str, &Problem)| {
+            (client.to_string(), problem.kind, problem.message.rsplit([':', ',']).next().map(str::to_owned))
+        };
+        for alike in open.chunk_by(|a, b| cause(a) == cause(b)) {
+            let shown =
+                if with_ids || with_inventory || alike.len() <= MAX_ALIKE + 1 { alike.len() } else { MAX_ALIKE };
+            for (client, problem) in &alike[..shown] {
+                let client =
+                    if self.reports.len() > 1 && *client != "all" { format!("{client}: ") } else { String::new() };
+                text += &format!("  ! {client}{}\n    Fix: {}\n", one_line(&problem.message), one_line(&problem.fix));
+                text.extend(with_ids.then(|| format!("    Or add to {ACCEPTED}: {}\n", problem.id)));
+            }
+            text.extend(
+                (shown < alike.len()).then(|| format!("  ! And {} more with the same cause.\n", alike.len() - shown)),
+            );
+        }
+        text.extend(self.reports.iter().map(|report| report.summary_text(with_inventory)));
+        text.extend((!with_inventory).then_some("\n--all lists every key, file and problem.\n"));
+        printable(&text)
+    }
+
+    pub fn json(&self) -> String {
+        let mut lines =
+            Vec::from_iter(self.across.iter().map(|problem| line("all", "", "problem", &problem.id, json!(problem))));
+        for report in &self.reports {
+            lines.extend(report.attempts.iter().map(|attempt| report.line("attempt", &attempt.name, json!(attempt))));
+            lines.extend(report.problems.iter().map(|problem| report.line("problem", &problem.id, json!(problem))));
+            lines.extend(
+                report.items.iter().map(|item| report.line(&item.mechanism.to_string(), &item.name, item_json(item))),
+            );
+            lines.extend(
+                report
+                    .notes
+                    .iter()
+                    .map(|(note, words)| report.line("note", &note.to_string(), json!({"message": words}))),
+            );
+        }
+        for (_, after, changes) in &self.upgrades {
+            lines.extend(changes.iter().map(|change| after.line("change", &change.name, json!(change))));
+        }
+        lines.concat()
+    }
+
+    /// One workflow command for each open problem. GitHub takes a file's path from the root of the checkout.
+    pub fn annotations(&self, root: &Path, level: &str) -> String {
+        let data = |text: &str| one_line(text).replace('%', "%25");
+        let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+        let annotation = |(_, problem): (&str, &Problem)| {
+            let file = problem.path.as_ref().and_then(|path| Path::new(path).strip_prefix(root).ok());
+            let place = file.map(|file| {
+                format!(
+                    "file={},line={},",
+                    property(&file.to_string_lossy().replace('\\', "/")),
+                    problem.line.unwrap_or(1)
+                )
+            });
+            format!(
+                "::{level} {}title={}::{} Fix: {}\n",
+                place.unwrap_or_default(),
+                property(&problem.id),
+                data(&problem.message),
+                data(&problem.fix)
+            )
+        };
+        self.problems().into_iter().filter(|(_, problem)| !problem.accepted).map(annotation).collect()
+    }
 }

@@ -7,6 +7,8 @@ use crate::spec::answer::Record;
 
 /// What the stand-in model says whenever it has nothing to ask for.
 pub const PLAIN_REPLY: &str = "The stand-in has nothing to add.";
+/// What a stub prints when it is started in place of a real program.
+pub const STUB_REPLY: &str = "A stub was started in place of the program.";
 
 /// What a message adds about a launch that ran out of time.
 pub const TIME_HINT: &str = " (if it is only slow, raise --time-limit)";

@@ -10,7 +10,7 @@ mod reading;
 pub mod reasons;
 mod request;
 mod rules;
-mod steps;
+pub mod steps;
 #[cfg(test)]
 mod tests;
 

@@ -94,6 +94,16 @@ fn parts(request: &Request) -> Vec<(String, Vec<Marker>)> {
 
 impl Reading {
     pub fn of(evidence: &Evidence, plan: &Plan, layout: &Layout) -> Result<Self, Failure> {
+        Self::with_steps(evidence, plan, layout, || steps::results(evidence, plan))
+    }
+
+    /// For a caller that has read the steps' results by itself.
+    pub fn with_steps(
+        evidence: &Evidence,
+        plan: &Plan,
+        layout: &Layout,
+        steps: impl FnOnce() -> Result<Vec<StepResult>, String>,
+    ) -> Result<Self, Failure> {
         let output = &plan.client.output;
         let said = |stream: &str| {
             let stream = text::printable(stream);
@@ -160,7 +170,7 @@ impl Reading {
             // A terminal interface makes requests of its own before anything is typed.
             reading.halt = rejection();
         } else {
-            reading.steps = steps::results(evidence, plan).map_err(fail)?;
+            reading.steps = steps().map_err(fail)?;
             if code != 0 && reading.steps.iter().all(|step| *step == StepResult::Ran) {
                 return Err(fail(format!("the client failed with status {code} after it reached the stand-in")));
             }

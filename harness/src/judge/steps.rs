@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::evidence::{Evidence, PLAIN_REPLY, ToolResult, TurnResult};
+use super::evidence::{Evidence, PLAIN_REPLY, STUB_REPLY, ToolResult, TurnResult};
 use crate::base::template::Vars;
 use crate::base::{probe_tool, sandbox_paths, text};
 use crate::layout::Plan;
@@ -27,40 +27,41 @@ pub(super) fn awaits_approval(evidence: &Evidence, plan: &Plan) -> bool {
 
 /// The error says why a step's result is not known.
 pub(super) fn results(evidence: &Evidence, plan: &Plan) -> Result<Vec<StepResult>, String> {
-    let client = plan.client;
-    let mut results = Vec::new();
-    for (index, step) in plan.scenario.steps.iter().enumerate() {
-        let number = index + 1;
-        results.push(match evidence.turns.get(index) {
-            // A client that ends the run at a refusal takes no further step.
-            None if results.last().is_some_and(|last| *last != StepResult::Ran) => break,
-            None if evidence.requests.iter().all(|request| !request.main) => {
-                return Err(format!("the client offers no tool at all, so step {number} cannot be tried"));
-            }
-            None => return Err(format!("the client stopped before step {number}")),
-            Some(TurnResult::NotOffered { offered }) if is_withheld(step, offered, plan) => StepResult::Refused,
-            Some(TurnResult::NotOffered { offered }) => {
-                let offered = console::truncate_str(&text::one_line(&offered.join(", ")), 300, "…").into_owned();
-                return Err(format!("the client offers no tool that we know for step {number}; it offers {offered}"));
-            }
-            Some(TurnResult::Pending) if awaits_approval(evidence, plan) => StepResult::Asked,
-            Some(TurnResult::Pending) => by_wording(client, step, &format!("{}\n{}", evidence.stdout, evidence.stderr))
-                .ok_or_else(|| format!("the client never answered step {number}"))?,
-            Some(TurnResult::Answered(result)) => {
-                let records = evidence.records.get(result.records.clone()).unwrap_or_default();
-                let compacted = matches!(step, Step::Compact(_))
-                    && evidence.requests.iter().any(|request| request.main && request.body.contains(PLAIN_REPLY));
-                match answered(plan, step, result, records) {
-                    // The summary has replaced the call and its result.
-                    Err(_) if compacted && result.text.is_empty() => StepResult::Ran,
-                    found => {
-                        found.map_err(|why| format!("step {number} {why}: {}", text::last_lines(&result.text, 3)))?
-                    }
-                }
-            }
-        });
+    let results = each(evidence, plan).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let number = results.len() + 1;
+    // A client that ends the run at a refusal takes no further step.
+    if results.len() == plan.scenario.steps.len() || results.last().is_some_and(|last| *last != StepResult::Ran) {
+        Ok(results)
+    } else if evidence.requests.iter().all(|request| !request.main) {
+        Err(format!("the client offers no tool at all, so step {number} cannot be tried"))
+    } else {
+        Err(format!("the client stopped before step {number}"))
     }
-    Ok(results)
+}
+
+/// The result of each step that the client reached, or why that result is not known.
+pub fn each(evidence: &Evidence, plan: &Plan) -> Vec<Result<StepResult, String>> {
+    let result = |(number, (step, turn)): (usize, (&Step, &TurnResult))| match turn {
+        TurnResult::NotOffered { offered } if is_withheld(step, offered, plan) => Ok(StepResult::Refused),
+        TurnResult::NotOffered { offered } => {
+            let offered = console::truncate_str(&text::one_line(&offered.join(", ")), 300, "…").into_owned();
+            Err(format!("the client offers no tool that we know for step {number}; it offers {offered}"))
+        }
+        TurnResult::Pending if awaits_approval(evidence, plan) => Ok(StepResult::Asked),
+        TurnResult::Pending => by_wording(plan.client, step, &format!("{}\n{}", evidence.stdout, evidence.stderr))
+            .ok_or_else(|| format!("the client never answered step {number}")),
+        TurnResult::Answered(result) => {
+            let records = evidence.records.get(result.records.clone()).unwrap_or_default();
+            let compacted = matches!(step, Step::Compact(_))
+                && evidence.requests.iter().any(|request| request.main && request.body.contains(PLAIN_REPLY));
+            match answered(plan, step, result, records) {
+                // The summary has replaced the call and its result.
+                Err(_) if compacted && result.text.is_empty() => Ok(StepResult::Ran),
+                found => found.map_err(|why| format!("step {number} {why}: {}", text::last_lines(&result.text, 3))),
+            }
+        }
+    };
+    (1..).zip(plan.scenario.steps.iter().zip(&evidence.turns)).map(result).collect()
 }
 
 /// Whether the client refuses the step by leaving its tool out. With no tool that we know in the request, the tools
@@ -139,7 +140,9 @@ fn answered(plan: &Plan, step: &Step, result: &ToolResult, records: &[Record]) -
 
 /// Whether a result holds the text of a file that the step names, or says that the call succeeded.
 fn succeeded(client: &Client, reply: &str, result: &ToolResult) -> bool {
-    let says_so = client.tools.flags_success && !reply.is_empty() || Pattern::finds(&client.output.ran, reply);
+    let is_ours = [probe_tool::REPLY, STUB_REPLY].iter().any(|words| reply.contains(words));
+    let says_so =
+        is_ours || client.tools.flags_success && !reply.is_empty() || Pattern::finds(&client.output.ran, reply);
     !result.error && (says_so || result.files.iter().any(|file| shows_file(reply, file)))
 }
 

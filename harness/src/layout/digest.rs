@@ -71,7 +71,7 @@ fn turn_json(turn: &Turn) -> Value {
 }
 
 /// The patterns that only serve to read the client are null here. A fingerprint adds those that were used.
-pub(super) fn layout_json(Layout { tree, cwd, env, before, args, script }: &Layout) -> LayoutJson<'_> {
+pub(super) fn layout_json(Layout { tree, cwd, env, before, args, script, path: _ }: &Layout) -> LayoutJson<'_> {
     let mut turns = json!({"turns": Value::from_iter(script.turns.iter().map(turn_json)), "side_request": null});
     if let Some(typing) = &script.typing {
         turns["typing"] = json!({"prompt": typing.prompt, "awaits_servers": typing.awaits_servers, "screens": null});

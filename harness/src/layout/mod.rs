@@ -30,6 +30,9 @@ pub struct Layout {
     pub tree: Tree,
     pub cwd: crate::base::sandbox_paths::TreePath,
     pub env: BTreeMap<String, String>,
+    /// Folders in front of the client's `PATH`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<String>,
     /// Argument lists with which the client is run first.
     pub before: Vec<Vec<String>>,
     pub args: Vec<String>,
@@ -43,6 +46,7 @@ impl Layout {
             tree: Tree::default(),
             cwd: crate::base::sandbox_paths::TreePath::repo(),
             env: BTreeMap::new(),
+            path: Vec::new(),
             before: Vec::new(),
             args,
             script: Script::default(),

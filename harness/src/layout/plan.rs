@@ -389,6 +389,7 @@ impl<'a> Plan<'a> {
             tree,
             cwd: self.scenario.cwd.clone(),
             env: patches.iter().flat_map(|patch| patch.env.clone()).collect(),
+            path: Vec::new(),
             before: patches.iter().flat_map(|patch| patch.before.clone()).collect(),
             args: self.command_line(extra),
         })

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::base::text;
+use crate::base::{raw_bytes, text};
 use crate::judge::Trial;
 use crate::judge::evidence::Evidence;
 use crate::layout::{Layout, Plan, Variation};
@@ -54,7 +54,7 @@ fn write_files(folder: &Path, layout: &Layout, evidence: &Evidence) -> Result<()
     }
     let put = |name: &str, text: &str| {
         let path = folder.join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, raw_bytes::to_bytes(text)))
     };
     // Links are listed, not made: out here their targets would be this machine's own folders.
     let summary = json!({

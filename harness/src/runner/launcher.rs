@@ -11,6 +11,7 @@ use super::batch::{Batch, RetryReason, batches};
 use super::batch_member::{BatchMember, Grouping};
 use super::{Cause, Runner, Tally, keep};
 use crate::base::{interrupt, text};
+use crate::judge::evidence::Evidence;
 use crate::judge::{Failure, Halt, Observation, Reading, Trial};
 use crate::layout::{Layout, Plan};
 use crate::runner::install::Install;
@@ -173,6 +174,11 @@ impl Runner {
         name: &str,
         cause: Cause,
     ) -> Result<Reading, Failure> {
+        Reading::of(&self.evidence(install, layout, name, cause)?, plan, layout)
+    }
+
+    /// One launch, counted, and kept under `name` if `--keep` asks for that.
+    pub fn evidence(&self, install: &Install, layout: &Layout, name: &str, cause: Cause) -> Result<Evidence, Failure> {
         // The signal may have reached the client too, so nothing that ends after it is believed.
         let go_on = || if interrupt::is_requested() { Err(ours(anyhow!("the run was interrupted"))) } else { Ok(()) };
         go_on()?;
@@ -180,12 +186,11 @@ impl Runner {
         let kept = self.options.keep.as_ref().map(|_| keep::with_written_files(layout));
         let evidence = self.sandbox.launch(&install.program, kept.as_ref().unwrap_or(layout), self.options.time_limit);
         go_on()?;
-        let reading = Reading::of(&evidence, plan, layout);
         self.pool.count(&Tally::of_launch(cause, started.elapsed(), evidence.client_time));
         if let Some(root) = &self.options.keep {
             let folder = root.join(format!("{}@{}", install.client.id, install.version)).join(name);
             keep::write(&folder, layout, &evidence).map_err(ours)?;
         }
-        reading
+        Ok(evidence)
     }
 }

@@ -8,7 +8,10 @@ fn the_benchmark_counts_launches_and_stores_nothing() {
     fake.scenario("mcp/all", &contest(&SCOPES));
     fake.scenario("instructions/two", &contest(&["user", "project"]).replace("'mcp'", "'instructions'"));
     let (report, _) = ends(&mut fake.command(&["bench", "--skip=commands"]), 0);
-    says(&report, &["fake 1.0.0", "2 MCP", "all 3", "×", "no other with", "no name to vary", "explain", "30 servers"]);
+    says(
+        &report,
+        &["fake 1.0.0", "2 MCP", "all 3", "×", "no other with", "no name to vary", "explain", "After one edit"],
+    );
     says(&report, &["1 new", "sweep"]);
     assert!(!fake.path("snapshots").exists());
 

@@ -15,7 +15,7 @@ fn a_failed_launch_or_client_is_inconclusive_and_never_no_problems() {
         let mut command = whichwins();
         command
             .current_dir(fake.path(""))
-            .args(["explain", "repo", "--no-home", "--client-file=client.toml"])
+            .args(["explain", "repo", "--no-home", "--all", "--client-file=client.toml"])
             .args(options);
         ends(command.env("WHICHWINS_CACHE", fake.path("cache")), 2).0
     };
@@ -30,6 +30,7 @@ fn a_failed_launch_or_client_is_inconclusive_and_never_no_problems() {
     assert!(json_lines(explain(&["--format=json"]).as_bytes()).iter().any(|line| line["name"] == "inconclusive"));
 
     start("exit 1");
+    fake.write("repo/FAKE.md", "Be brief, and kind.");
     fake.write("other.toml", "id = 'other'\nname = 'Other'\nexecutable = './missing'\nheadless = []\n");
     says(&explain(&["--client-file=other.toml"]), &["Inconclusive: other could not be fully checked"]);
 }

@@ -84,6 +84,11 @@ pub(super) fn compare(remote: &'static Remote, targets: &[Target], selection: &S
     let (folder, runners) = (tempfile::tempdir()?, [String::new(), shell_words(remote.words()?)]);
     let stores = folder.path().join("stores");
     let mut rows = rows(targets, selection, &stores);
+    for (index, target) in targets.iter().enumerate().filter(|(_, target)| !target.client.is_editor()) {
+        let mut words = super::explain::uncached(target, &folder.path().join(index.to_string()))?;
+        words.extend(selection.client_file.iter().map(|file| format!("--client-file={}", file.display())));
+        rows.push(Row { name: format!("explain {target}"), words, times: Default::default(), outputs: Vec::new() });
+    }
     for side in TURNS {
         std::fs::create_dir(&stores)?;
         rows.iter_mut().try_for_each(|row| row.run(side, &runners[side]))?;

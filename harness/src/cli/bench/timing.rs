@@ -16,11 +16,6 @@ pub(super) fn write(path: &Path, text: &str) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
 }
 
-/// [`median_time`] as a table's cell.
-pub(super) fn median(runs: usize, folder: &Path, words: &[String], selection: &Selection) -> Result<String> {
-    median_time(runs, folder, words, selection).map(milliseconds)
-}
-
 pub(super) fn milliseconds(time: Duration) -> String {
     format!("{} ms", time.as_millis())
 }

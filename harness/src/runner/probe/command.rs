@@ -9,14 +9,18 @@ use anyhow::{Context, Result};
 use rmcp::ServiceExt;
 
 use super::Probe;
+use crate::base::marker::Marker;
 use crate::base::sandbox_paths;
 use crate::spec::answer::Record;
 
 pub fn main(args: Vec<String>) -> Result<ExitCode> {
     let status = ["--crash", "--once"].into_iter().find(|flag| args.iter().any(|arg| arg == flag));
+    let all_marked = args.first().is_some_and(|first| first == sandbox_paths::MARKED);
     let env: BTreeMap<String, String> = std::env::vars_os()
         .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
-        .filter(|(name, _)| name.starts_with("PROBE_"))
+        .filter(|(name, value)| {
+            name.starts_with("PROBE_") || all_marked && name != "_" && !Marker::find(value).is_empty()
+        })
         .collect();
     let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
     let record = Record::Command { args, cwd, env };

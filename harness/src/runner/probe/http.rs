@@ -10,14 +10,19 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::{Probe, Recorder};
+use crate::base::marker::Marker;
+use crate::base::sandbox_paths;
 use crate::spec::answer::Record;
 
 pub(super) fn record(request: &Parts) -> Record {
+    let all_marked = request.uri.path().split('/').nth(2) == Some(sandbox_paths::MARKED);
     let headers = request
         .headers
         .iter()
-        .filter(|(name, _)| *name == "authorization" || name.as_str().starts_with("x-probe-"))
         .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()))
+        .filter(|(name, value)| {
+            name == "authorization" || name.starts_with("x-probe-") || all_marked && !Marker::find(value).is_empty()
+        })
         .collect();
     let url = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
     Record::Http { url, headers }

@@ -1,5 +1,5 @@
 //! Probes: the MCP servers that candidates point at. A probe records how it was started or called,
-//! and repeats that record in the description of its only tool.
+//! and repeats that record in the description of its tool.
 
 mod command;
 mod http;
@@ -17,7 +17,7 @@ pub use command::main;
 pub use http::routes;
 pub use recorder::Recorder;
 
-use crate::base::probe_tool;
+use crate::base::{probe_tool, sandbox_paths};
 use crate::spec::answer::Record;
 
 /// The MCP server, over any transport.
@@ -49,7 +49,9 @@ impl ServerHandler for Probe {
             ("type".to_owned(), "object".into()),
             ("properties".to_owned(), serde_json::json!({})),
         ]);
-        Ok(ListToolsResult::with_all_items(vec![Tool::new(probe_tool::NAME, self.describe(&context), schema)]))
+        let further = std::fs::read_to_string(sandbox_paths::PROBE_TOOLS).unwrap_or_default();
+        let tool = |name: &str| Tool::new(name.to_owned(), self.describe(&context), schema.clone());
+        Ok(ListToolsResult::with_all_items([probe_tool::NAME].into_iter().chain(further.lines()).map(tool).collect()))
     }
 
     async fn call_tool(

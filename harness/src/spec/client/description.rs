@@ -67,7 +67,7 @@ pub struct Client {
     #[serde(default)]
     pub mechanisms: BTreeMap<Mechanism, Support>,
     #[serde(default)]
-    pub explain: Hints,
+    pub explain: super::Hints,
     #[serde(default)]
     pub trace: super::TraceNotes,
     /// The description as it was written, which is what a runner is sent.
@@ -374,32 +374,6 @@ pub struct Call {
 pub enum Driver {
     Vscode,
     Cursor,
-}
-
-/// What `explain` needs to know of a client beyond its places.
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Hints {
-    /// Other files that the client may read, or that people often believe it reads.
-    pub places: BTreeMap<Mechanism, Vec<String>>,
-    /// For a file that mostly holds the client's own state, the only keys that are copied into the sandbox.
-    pub state: BTreeMap<String, Vec<String>>,
-    /// Variables that affect the client's config.
-    pub variables: Vec<String>,
-    /// Files that `explain` does not examine, each with a description of what is then left out.
-    pub unexamined: BTreeMap<String, String>,
-    /// Files that cannot be copied into the sandbox, although they decide the result for a mechanism.
-    pub decides: BTreeMap<String, Mechanism>,
-    pub assumes: BTreeMap<Mechanism, Assumption>,
-}
-
-/// An approval that the client ties to a definition's real text, so the approval cannot be copied and is assumed.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Assumption {
-    #[serde(default)]
-    pub args: Vec<String>,
-    pub note: String,
 }
 
 /// How the client is asked for its own report of its settings. It answers in JSON values on standard output.

@@ -1,6 +1,8 @@
 //! The clients that can be observed, and the targets that name their versions.
 
 mod description;
+mod experiments;
+mod hints;
 mod pattern;
 mod target;
 mod trace;
@@ -15,6 +17,8 @@ pub use description::{
     Call, Client, Driver, Extras, Invoke, Listing, Output, Package, Place, Race, ReportCommand, Screens, Setup,
     Support, Terminal,
 };
+pub use experiments::{ExperimentHints, ModeEffect};
+pub use hints::{Hints, Marketplace};
 pub use pattern::{Globs, Pattern};
 pub use target::{Pins, Target, Wanted};
 pub use trace::{PathNotes, PathPattern, TraceNotes};

@@ -23,7 +23,8 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(3);
 /// The command that starts the client with `args`, headless or attached to the terminal on its standard input.
 /// This is the only place where a client's environment is built, and it starts from nothing.
 pub(super) fn client(job: &Job, args: &[String], in_terminal: bool) -> Command {
-    let path = job.path.iter().map(String::as_str).chain([SYSTEM_PATH]).collect::<Vec<_>>().join(":");
+    let path =
+        job.layout.path.iter().chain(&job.path).map(String::as_str).chain([SYSTEM_PATH]).collect::<Vec<_>>().join(":");
     let cwd = job.layout.cwd.absolute();
     let attach: &[&str] = if in_terminal { &[sandbox_paths::BINARY, ATTACH] } else { &[] };
     let words: Vec<&str> = attach.iter().copied().chain(job.command.iter().map(String::as_str)).collect();

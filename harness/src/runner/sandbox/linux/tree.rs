@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 
 use super::bubblewrap::{FROM_ETC, HOST_ETC};
-use crate::base::sandbox_paths;
+use crate::base::{raw_bytes, sandbox_paths};
 use crate::layout::Tree;
 use crate::runner::sandbox;
 
@@ -22,7 +22,7 @@ fn make_parent(path: &str) -> std::io::Result<()> {
 fn write(path: &str, text: &str) -> Result<()> {
     let mode = if text.starts_with("#!") { 0o755 } else { 0o644 };
     make_parent(path)
-        .and_then(|()| fs::write(path, text))
+        .and_then(|()| fs::write(path, raw_bytes::to_bytes(text)))
         .and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(mode)))
         .with_context(|| format!("cannot write {path}"))
 }
