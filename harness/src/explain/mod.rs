@@ -68,7 +68,8 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// One client's report, and the scenario if one was asked for.
     pub fn explain(&self, target: &Target) -> Result<(Report, Option<String>)> {
-        let subject = Subject::new(self.workspace, target.client, self.clients)?;
+        let workspace = self.workspace.for_one_client();
+        let subject = Subject::new(&workspace, target.client, self.clients)?;
         let launcher = Launcher::new(&subject, self.runner, target)?;
         let analysis = self.whole.then(|| subject.analyse(&launcher, self.trusted)).flatten();
         let frame = analysis.as_ref().map_or_else(|| subject.frame(self.trusted), |analysis| analysis.frame.clone());

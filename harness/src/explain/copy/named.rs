@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use anyhow::Result;
+
 use super::document::Node;
 use super::find::{self, Found};
 use super::keys::{self, look_up, matches};
@@ -36,12 +38,15 @@ impl Reader<'_> {
 
     /// Has the files read that a value names.
     pub fn follow_names(&mut self, found: &Found, keys: &[String], node: &Node, part: Option<PartId>) {
+        let (workspace, hints) = (self.workspace, &self.client.explain);
+        let is_state = found.standing == Standing::State;
+        if let Some(shop) = hints.plugins.marketplace.as_ref().filter(|_| is_state) {
+            self.marketplace(found, keys, node, shop);
+        }
         let Some(spelt) = node.scalar.as_str().filter(|spelt| !spelt.is_empty() && !spelt.contains("://")) else {
             return;
         };
-        let (workspace, hints) = (self.workspace, &self.client.explain);
         let folder = found.path.parent().unwrap_or(&found.path);
-        let is_state = found.standing == Standing::State;
         if is_state && hints.plugins.keys.iter().any(|pattern| matches(pattern, keys)) {
             let path = workspace.named(folder, spelt);
             let name = keys
@@ -50,11 +55,8 @@ impl Reader<'_> {
                 .find(|key| key.contains('@'))
                 .cloned()
                 .or(path.file_name().map(|name| name.to_string_lossy().into_owned()));
-            let files = self.finder.plugin(name.as_deref().unwrap_or_default(), &path);
-            files.into_iter().flatten().for_each(|file| self.queue(file));
+
             self.plugins.insert(name.unwrap_or_default(), path);
-        } else if let Some(shop) = hints.plugins.marketplace.as_ref().filter(|_| is_state) {
-            self.marketplace(found, keys, spelt, shop);
         } else if matches!(found.standing, Standing::Plugin(_)) && found.mechanism == Mechanism::Settings {
             self.manifest_path(found, &keys[0], spelt);
         }
@@ -98,29 +100,42 @@ impl Reader<'_> {
         }
     }
 
-    /// A marketplace's list is read. The folder that it gives for an installed plugin becomes a link to that plugin.
-    fn marketplace(&mut self, found: &Found, keys: &[String], spelt: &str, shop: &Marketplace) {
+    /// Has a marketplace's list read. A marketplace that lies outside the client's own folder is not a download, so
+    /// the client loads its plugins in place, and each installed copy becomes a link to that place.
+    fn marketplace(&mut self, found: &Found, keys: &[String], node: &Node, shop: &Marketplace) {
         let workspace = self.workspace;
-        if matches(&shop.key, keys) {
+        if let Some(spelt) = node.scalar.as_str().filter(|_| matches(&shop.key, keys)) {
             let path = workspace.named(&workspace.cwd, spelt).join(&shop.file);
+            let is_in_place = found.path.parent().is_some_and(|own| !path.starts_with(own));
             let list = Found {
-                name: Some(keys[0].clone()),
+                name: is_in_place.then(|| keys[0].clone()),
                 only: Some(vec!["*".into()]),
                 ..Found::new(path, Mechanism::Settings, Standing::State)
             };
             self.documents.extend(workspace.follow(&list.path).is_ok().then_some(list));
-        } else if found.path.ends_with(&shop.file) && matches("plugins.*.source", keys) {
-            let root = found.path.ancestors().nth(shop.file.split('/').count()).unwrap_or(&found.path);
-            let (folder, shop) = (root.join(spelt), found.name.as_deref().unwrap_or_default());
-            let installed =
-                self.plugins.get(&format!("{}@{shop}", folder.file_name().unwrap_or_default().to_string_lossy()));
-            let places = installed
-                .filter(|installed| **installed != folder && !workspace.cwd.starts_with(&folder))
-                .map(|installed| (workspace.place(&folder), workspace.place(installed)));
-            if let Some((Ok(link), Ok(target))) = places {
-                self.links.push((link, target));
+        } else if let (Some(shop_name), Some(name), Some(source)) =
+            (&found.name, node.text("name"), node.text("source"))
+            && let Some(root) = found.path.ancestors().nth(shop.file.split('/').count())
+            && let Some(installed) = self.plugins.get_mut(&format!("{name}@{shop_name}"))
+        {
+            let folder: PathBuf = root.join(source).components().collect();
+            if let (Ok(link), Ok(target), true) =
+                (workspace.place(installed), workspace.place(&folder), folder.is_dir())
+            {
+                self.links.extend(
+                    (!installed.starts_with(&folder) && !folder.starts_with(&installed)).then_some((link, target)),
+                );
+                *installed = folder;
             }
         }
+    }
+
+    /// Has the plugins read that state files list, once it is known where each is loaded from.
+    pub fn queue_plugins(&mut self) -> Result<()> {
+        for (name, folder) in std::mem::take(&mut self.plugins) {
+            self.finder.plugin(&name, &folder)?.into_iter().for_each(|file| self.queue(file));
+        }
+        Ok(())
     }
 
     /// A file or folder of definitions that a plugin's manifest names.

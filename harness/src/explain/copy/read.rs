@@ -139,6 +139,9 @@ impl Reader<'_> {
             }
             ensure!(self.files.len() <= MAX_FILES, "there are more than the limit of {MAX_FILES} config files");
             ensure!(self.parts.len() <= MAX_PARTS, "{path} takes the config past the limit of {MAX_PARTS} entries");
+            if self.documents.is_empty() {
+                self.queue_plugins()?;
+            }
         }
         self.shell_variables();
         self.match_policies();

@@ -115,6 +115,11 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// The same, but with stand-ins that are numbered afresh, so that no other client's thread changes a copy.
+    pub fn for_one_client(&self) -> Self {
+        Self { secrets: Secrets::default(), ..self.clone() }
+    }
+
     fn main_repository(&self) -> Option<(PathBuf, PathBuf)> {
         let text = String::from_utf8(read(&self.root.join(".git"), 1 << 20).ok()?).ok()?;
         let own = self.follow(&self.named(&self.root, text.strip_prefix("gitdir:")?.trim())).ok()?.target;

@@ -80,6 +80,31 @@ fn an_installed_plugin_has_its_definitions_and_its_misplaced_ones() {
 }
 
 #[test]
+fn a_plugin_of_a_local_marketplace_is_read_from_its_source() {
+    for (shop, read) in [("shop", "home/shop/source/agents/a.md"), (".claude/plugins/shop", "home/cache/agents/a.md")] {
+        let config = Desk::new(&[
+            (
+                "home/.claude/plugins/installed_plugins.json",
+                r#"{"plugins": {"kit@shop": [{"installPath": "ROOT/home/cache"}]}}"#,
+            ),
+            (
+                "home/.claude/plugins/known_marketplaces.json",
+                &format!(r#"{{"shop": {{"installLocation": "ROOT/home/{shop}"}}}}"#),
+            ),
+            (
+                &format!("home/{shop}/.claude-plugin/marketplace.json"),
+                r#"{"plugins": [{"name": "kit", "source": "./source"}]}"#,
+            ),
+            (&format!("home/{shop}/source/agents/a.md"), "New."),
+            ("home/cache/agents/a.md", "Old."),
+        ])
+        .read("claude");
+        assert_eq!(config.files.len(), 4);
+        assert_eq!(config.files[3].place.as_ref().unwrap().as_str(), read);
+    }
+}
+
+#[test]
 fn a_worktree_of_a_bare_repository_is_one_in_the_copy() {
     let desk = Desk::new(&[("main.git/worktrees/x/HEAD", ""), ("tree/.git", "gitdir: ../main.git/worktrees/x\n")]);
     let config = desk.read_in("claude", "tree", None);
