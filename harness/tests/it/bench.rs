@@ -23,7 +23,9 @@ fn the_benchmark_counts_launches_and_stores_nothing() {
 fn the_benchmark_fails_where_sharing_changes_an_answer() {
     let fake = Fake::new(&Behaviour::faulty(Fault::ReverseInCompany));
     fake.scenario("mcp/other", &contest(&["user", "local"]));
-    says(&ends(&mut fake.command(&["bench", "--skip=commands"]), 1).1, &["mcp/other", "differs"]);
+    let (report, notes) = ends(&mut fake.command(&["bench", "--skip=commands", "--skip=explain"]), 1);
+    says(&notes, &["mcp/other", "differs"]);
+    assert!(!report.contains("explain"), "{report}");
 }
 
 #[test]

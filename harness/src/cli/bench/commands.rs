@@ -67,14 +67,19 @@ fn command_lines(selection: &Selection, scenarios: &[Scenario], clients: &Client
 
 pub(super) fn time(selection: &Selection, scenarios: &[Scenario], store: &Store) -> Result<String> {
     let lines = command_lines(selection, scenarios, &selection.clients()?, store);
+    let is_built_in = selection.scenarios.is_empty() && selection.snapshots.is_none();
     let (mut header, mut times) = (vec!["Command".to_owned()], vec![Vec::new(); lines.len()]);
     for (size, runs) in SIZES {
         let folder = tempfile::tempdir()?;
         multiply(folder.path(), scenarios, store, size)?;
         header.push(text::count(scenarios.len() * size, "question", "questions"));
         for (words, times) in lines.iter().zip(&mut times) {
-            let mut words = [&words[..], &["--snapshots=snapshots".into()]].concat();
-            words.extend((words[0] != "where").then(|| "--scenarios=scenarios".into()));
+            let mut words = words.clone();
+            // The built-in table is timed as users have it, except by the one command that would write to it.
+            if size > 1 || !is_built_in || words[0] == "rejudge" {
+                words.push("--snapshots=snapshots".into());
+                words.extend((words[0] != "where").then(|| "--scenarios=scenarios".into()));
+            }
             times.push(median_time(runs, folder.path(), &words, selection)?);
         }
     }

@@ -27,34 +27,38 @@ pub struct Args {
     targets: Vec<String>,
     #[command(flatten)]
     selection: Selection,
-    /// Leave one half of the benchmark out
+    /// Leave a part of the benchmark out (repeatable)
     #[arg(long, value_enum)]
-    skip: Option<Half>,
+    skip: Vec<Part>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Half {
+enum Part {
+    /// All that launches a client
     Clients,
+    /// Only `explain`
+    Explain,
+    /// The commands that run no client
     Commands,
 }
 
 pub fn run(Args { targets, selection, skip }: Args, catalogue: &Catalogue) -> Result<Status> {
-    let known = selection.clients()?;
-    if let Some(remote) = crate::runner::remote::chosen().filter(|_| skip != Some(Half::Clients)) {
+    let (known, is_timed) = (selection.clients()?, |part| !skip.contains(&part));
+    if let Some(remote) = crate::runner::remote::chosen().filter(|_| is_timed(Part::Clients)) {
         return runner::compare(remote, &options::targets(&targets, &known)?, &selection);
     }
     let mut status = Status::Done;
-    if skip != Some(Half::Clients) {
+    if is_timed(Part::Clients) {
         let scenarios = selection.scenarios(catalogue, &known)?;
         for target in options::targets(&targets, &known)? {
             let compared = clients::compare(&target, &scenarios)?;
-            if compared != Status::Failed {
+            if compared != Status::Failed && is_timed(Part::Explain) {
                 options::print(&explain::time(&target, &selection)?)?;
             }
             status = status.max(compared);
         }
     }
-    if skip != Some(Half::Commands) {
+    if is_timed(Part::Commands) {
         let scenarios = selection.unfiltered().scenarios(catalogue, &known)?;
         options::print(&commands::time(&selection, &scenarios, &selection.store(catalogue)?)?)?;
     }
