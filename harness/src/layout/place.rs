@@ -127,6 +127,8 @@ impl<'a> Placed<'a> {
         match (&mut content, vars.value(&"{{ extra }}".into())) {
             (_, Value::Null) | (Value::Null, _) => {}
             (Value::String(text), extra) => merge::add_to_front_matter(text, extra),
+            // The definition is an entry of a list, and the keys belong in that entry.
+            (Value::Array(entries), extra) => entries.iter_mut().for_each(|entry| deep_merge(entry, extra.clone())),
             (document, extra) => deep_merge(document, extra),
         }
         if !content.is_string() {
