@@ -60,16 +60,16 @@ pub struct Analysis {
 }
 
 impl Finding {
-    fn new(status: Status, because: impl Into<Option<String>>) -> Self {
+    pub fn new(status: Status, because: impl Into<Option<String>>) -> Self {
         Self { status, because: because.into(), shadowed_by: Vec::new(), remedy: None, miss: None, needs_trust: false }
     }
 
-    fn not_examined(why: &str) -> Self {
+    pub fn not_examined(why: &str) -> Self {
         Self::new(Status::NotExamined, why.to_owned())
     }
 }
 
-const LAUNCH_FAILED: &str = "a launch failed";
+pub const LAUNCH_FAILED: &str = "a launch failed";
 
 impl Subject<'_> {
     /// What came of an experiment's one step, as a clause.
@@ -127,7 +127,7 @@ impl Subject<'_> {
         })
     }
 
-    fn in_effect(question: &Question) -> Finding {
+    pub fn in_effect(question: &Question) -> Finding {
         match question.proof {
             Proof::Report => Finding::new(Status::Effective, "the client reports it as in effect".to_owned()),
             Proof::Opened => Finding::new(Status::Read, "its file is opened, and a run shows no more".to_owned()),
@@ -153,6 +153,9 @@ impl Subject<'_> {
             _ if self.is_below(file) => Finding::new(Status::Ignored, "it is not read when you start here".to_owned()),
             _ if !is_opened && file.standing == Standing::Own => {
                 Finding::not_examined("a headless run never opens its file, and no change that we tried made it show")
+            }
+            _ if !is_opened && matches!(file.standing, Standing::Plugin(_)) => {
+                Finding::not_examined("its plugin is switched off, or does not load from the copy")
             }
             _ if !is_opened => Finding::new(Status::Ignored, "its file is never opened".to_owned()),
             (_, PartKind::Hook { .. }) if file.standing != Standing::Foreign => {
@@ -264,95 +267,6 @@ impl Subject<'_> {
             true => Finding::new(Status::Ignored, "its file is never opened".to_owned()),
             false => Finding::not_examined("it is meant for another client, and this client opens its file"),
         })
-    }
-
-    /// Tries each part again as the config really is: without our repairs, and with the user's own trust.
-    fn recheck(&self, launcher: &Launcher, analysis: &mut Analysis, mended: &Frame) {
-        let frames = [analysis.frame.clone(), Frame { trusted: true, ..analysis.frame.clone() }, mended.clone()];
-        let starts = launcher.run(&Vec::from_iter(frames.iter().flat_map(|frame| self.starts(frame))));
-        let Some(starts) = Option::<Vec<Outcome>>::from_iter(starts) else { return };
-        let gist = |layer: usize| {
-            [0, 1]
-                .map(|start| &starts[2 * layer + start].seen)
-                .map(|seen| (seen.halted, &seen.sent, &seen.opened, &seen.complaints))
-        };
-        let has_same_report = |layer: usize, id: PartId| {
-            let keys = &self.part(id).spot.keys;
-            let list = |layer: usize| {
-                starts[2 * layer + 1]
-                    .seen
-                    .reported(&keys[..keys.len().saturating_sub(1)])
-                    .and_then(|list| list.as_array())
-            };
-            let value = self.config.value(&self.part(id).spot);
-            list(layer).zip(value).is_some_and(|(list, value)| list.contains(value))
-        };
-        let trust_matters = gist(0) != gist(1);
-        analysis.halts_untrusted = starts[0].seen.halted && !starts[2].seen.halted;
-        let is_doubtful = |question: &&Question| {
-            let (id, finding) = (question.part, &analysis.findings[question.part]);
-            let is_repaired = analysis.complaints.iter().any(|traced| {
-                !traced.is_ours && traced.spot.as_ref().is_some_and(|spot| spot.file == self.part(id).spot.file)
-            });
-            let may_differ = match question.proof {
-                Proof::Step(_) => {
-                    trust_matters && self.file_of(id).folder.is_some()
-                        || starts[0].seen.halted
-                        || is_repaired && !has_same_report(0, id)
-                }
-                _ => trust_matters || gist(1) != gist(2),
-            };
-            may_differ && finding.status <= Status::Shadowed
-        };
-        let doubtful = Vec::from_iter(analysis.questions.iter().flatten().filter(is_doubtful));
-        let shows_in = |frame: &Frame, questions: &[&Question]| {
-            let within = |question: &&Question| {
-                let frame = Frame {
-                    trusted: frame.trusted,
-                    repairs: frame.repairs.clone(),
-                    ..question.experiment.frame.clone()
-                };
-                Experiment { frame, ..question.experiment.clone() }
-            };
-            let experiments = Vec::from_iter(questions.iter().map(within));
-            let outcomes = launcher.run(&experiments).into_iter().zip(questions.iter().zip(&experiments));
-            Vec::from_iter(outcomes.map(|(outcome, (question, experiment))| {
-                let (id, finding, outcome) = (question.part, &analysis.findings[question.part], outcome?);
-                // What was only seen to be read is still read if its file is opened.
-                let is_read =
-                    finding.status == Status::Read && !matches!(question.proof, Proof::Step(_)) && !outcome.seen.halted;
-                Some(
-                    is_read && self.was_opened(id, experiment, &outcome.seen)
-                        || self.shows(question, id, experiment, &outcome),
-                )
-            }))
-        };
-        let as_it_is = shows_in(&frames[0], &doubtful);
-        let once_trusted = if trust_matters && gist(1) != gist(2) {
-            shows_in(&frames[1], &doubtful)
-        } else {
-            vec![Some(trust_matters); doubtful.len()]
-        };
-        let mut changed = Vec::new();
-        for ((question, shows), once_trusted) in doubtful.iter().zip(as_it_is).zip(once_trusted) {
-            changed.push((
-                question.part,
-                match (analysis.findings[question.part].status, shows) {
-                    (_, None) => Finding::not_examined(LAUNCH_FAILED),
-                    (Status::Shadowed, Some(true)) => Self::in_effect(question),
-                    (Status::Shadowed, _) | (_, Some(true)) => continue,
-                    _ if once_trusted == Some(true) => Finding {
-                        needs_trust: true,
-                        ..Finding::new(Status::Ignored, "the folder is not trusted".to_owned())
-                    },
-                    _ => Finding::new(
-                        Status::Ignored,
-                        "it only counts once the problems that the client complains of are mended".to_owned(),
-                    ),
-                },
-            ));
-        }
-        changed.into_iter().for_each(|(id, finding)| analysis.findings[id] = finding);
     }
 
     /// The frame of the config as it is. With `trusted`, the user is taken to have approved all that the client asks.

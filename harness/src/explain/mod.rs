@@ -5,7 +5,7 @@
 //! | The user's files become a redacted copy | `copy`, `subject` |
 //! | Each part of the copy gets an experiment | `question`, `sample`, `action`, `experiment` |
 //! | Experiments are launched | `launch`, `launcher`, `seen` |
-//! | Each part gets a status and a cause | `analysis`, `contest`, `complaints`, `unknown_keys`, `unknown_fields`, `attempt` |
+//! | Each part gets a status and a cause | `analysis`, `contest`, `complaints`, `unknown_keys`, `unknown_fields`, `recheck`, `attempt` |
 //! | Fixes are proposed, to be tried | `remedy`, `repair`, `spelling` |
 //! | The result is told | `problems`, `report`, `compare`, `render`, `emit` |
 
@@ -22,6 +22,7 @@ mod launch;
 mod launcher;
 mod problems;
 mod question;
+mod recheck;
 mod remedy;
 mod render;
 mod repair;

@@ -526,9 +526,11 @@ impl Finder<'_> {
             let (part, by, path) = (subject.part(id), &finding.shadowed_by, subject.path(subject.part(id).spot.file));
             let winners = listed(by.iter().map(|&other| subject.path(subject.part(other).spot.file)));
             let is_beside = |other: PartId| subject.file_of(other).folder == subject.file_of(id).folder;
+            let is_repeated_in =
+                |other| matches!(&part.kind, PartKind::Text { repeated_in, .. } if repeated_in.contains(&other));
             let stands_in = |other: PartId| {
                 analysis.findings[other].status == Status::Effective
-                    && (refers(other, id) || refers(id, other) && is_beside(other))
+                    && (is_repeated_in(other) || refers(other, id) || refers(id, other) && is_beside(other))
             };
             let is_missed = subject.is_own(part.spot.file)
                 && !SPECIMEN.is_match(&path)

@@ -167,8 +167,11 @@ impl Subject<'_> {
                 }
                 None => (Status::Ignored, "it is not opened, and defines nothing of its own".into()),
             };
-            let (path, at, is_foreign) =
-                (file.path.to_string_lossy().into_owned(), self.path(index), !self.is_own(index));
+            let (path, at, is_foreign) = (
+                file.path.to_string_lossy().into_owned(),
+                self.path(index),
+                matches!(file.standing, Standing::Foreign | Standing::Shared),
+            );
             let source = Source {
                 path,
                 key: String::new(),

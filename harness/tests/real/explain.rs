@@ -231,7 +231,7 @@ fn each_kind_of_mistake_in_claude_codes_config_gets_a_fix_that_works() {
     .write("repo/.claude/agents/late.md", "# Late\n---\nname: late\ndescription: Late\n---\n")
     .write("repo/.claude/rules/api.md", "---\nglobs: api/**\n---\nBe exact.\n")
     .write("repo/CLAUDE.md", "Be brief.")
-    .write("repo/api/AGENTS.md", "Be exact.");
+    .write("repo/api/AGENTS.md", "Be brief.\nKeep the routes sorted.");
     let lines = desk.lines("claude", &["--no-home"]);
     expect_fixes(
         &lines,

@@ -139,8 +139,10 @@ pub enum PartKind {
     Text {
         /// The text that imports it, if it is only found that way.
         importer: Option<PartId>,
-        /// The other instruction texts that it imports or names in its prose, or that hold four fifths of its lines.
+        /// The other instruction texts that it imports, or names in its prose.
         refers_to: Vec<PartId>,
+        /// The other instruction texts that hold at least four fifths of its lines.
+        repeated_in: Vec<PartId>,
         /// Each import that looks like a path to a file and leads nowhere, with its line.
         missing_imports: Vec<(String, usize)>,
     },

@@ -75,7 +75,7 @@ impl Reader<'_> {
             .map(|(id, part)| (part.spot.file, id))
             .collect();
         let named = |path: &PathBuf| texts.get(self.known.get(&self.workspace.follow(path).ok()?.target)?).copied();
-        let mut pairs: BTreeSet<(PartId, PartId)> =
+        let pairs: BTreeSet<(PartId, PartId)> =
             self.mentions.iter().filter_map(|(id, path)| Some((*id, named(path)?))).collect();
         let mut holders: HashMap<u64, Vec<PartId>> = HashMap::new();
         for (&id, lines) in &self.lines {
@@ -85,9 +85,10 @@ impl Reader<'_> {
             let mut shared: HashMap<PartId, usize> = HashMap::new();
             let others = lines.iter().flat_map(|line| holders[line].iter().take(MAX_HOLDERS));
             others.for_each(|&other| *shared.entry(other).or_default() += 1);
-            pairs.extend(
-                shared.into_iter().filter(|(_, count)| 5 * count >= 4 * lines.len()).map(|(other, _)| (id, other)),
-            );
+            let holders = shared.into_iter().filter(|(other, count)| *other != id && 5 * count >= 4 * lines.len());
+            if let PartKind::Text { repeated_in, .. } = &mut self.parts[id].kind {
+                repeated_in.extend(holders.map(|(other, _)| other));
+            }
         }
         for (id, other) in pairs.into_iter().filter(|(id, other)| id != other) {
             if let PartKind::Text { refers_to, .. } = &mut self.parts[id].kind {

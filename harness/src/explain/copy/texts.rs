@@ -24,7 +24,7 @@ pattern! {
 }
 
 fn text_kind(importer: Option<PartId>) -> PartKind {
-    PartKind::Text { importer, refers_to: Vec::new(), missing_imports: Vec::new() }
+    PartKind::Text { importer, refers_to: Vec::new(), repeated_in: Vec::new(), missing_imports: Vec::new() }
 }
 
 /// Filler that keeps what marks code and comments.

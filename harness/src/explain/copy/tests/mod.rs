@@ -280,14 +280,14 @@ fn a_text_keeps_its_length_its_imports_and_whether_its_front_matter_parses() {
 }
 
 #[test]
-fn a_text_refers_to_one_that_holds_most_of_its_lines() {
+fn a_text_is_repeated_in_one_that_holds_most_of_its_lines() {
     let files = [("repo/CLAUDE.md", "a\nb\nc\nd\ne\nf\ng\n"), ("repo/AGENTS.md", "z\r\n\r\na\r\nb\r\nc\r\nd\r\n")];
     let config = Desk::new(&files).read("claude");
-    let refers_to = |part: &Part| match &part.kind {
-        PartKind::Text { refers_to, .. } => refers_to.clone(),
+    let repeated_in = |part: &Part| match &part.kind {
+        PartKind::Text { repeated_in, .. } => repeated_in.clone(),
         other => panic!("{other:?}"),
     };
-    assert_eq!(Vec::from_iter(config.parts.iter().map(refers_to)), [vec![], vec![0]]);
+    assert_eq!(Vec::from_iter(config.parts.iter().map(repeated_in)), [vec![], vec![0]]);
 }
 
 #[test]
