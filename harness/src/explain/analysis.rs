@@ -182,7 +182,7 @@ impl Subject<'_> {
             let outcome = (!is_by_steps(question)).then(|| first.next()).flatten().flatten();
             let shows =
                 outcome.is_some_and(|outcome| self.shows(question, question.part, &question.experiment, &outcome));
-            let is_foreign = self.file_of(question.part).standing == Standing::Foreign;
+            let is_foreign = matches!(self.file_of(question.part).standing, Standing::Foreign | Standing::Shared);
             let entrants =
                 [question.part].into_iter().chain(question.rivals.iter().copied().filter(|_| !shows && !is_foreign));
             let entrants = entrants.map(|id| (id, self.entrant_spot(question.proof, id))).collect();

@@ -10,7 +10,7 @@ use crate::spec::Mechanism;
 use crate::spec::answer::StepResult;
 
 /// More steps than this are split over launches, which can run side by side.
-const MAX_STEPS: usize = 32;
+const MAX_STEPS: usize = 50;
 
 /// What a launch is for. It chooses the client's set-up, and the files that can be left out.
 #[derive(Debug, Clone, PartialEq)]

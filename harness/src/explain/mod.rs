@@ -34,7 +34,10 @@ mod subject;
 mod unknown_fields;
 mod unknown_keys;
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
+use regex::Regex;
 use semver::Version;
 
 pub use attempt::Attempt;
@@ -109,13 +112,19 @@ pub struct Explanation {
 
 /// Whether a line of the accepted file is about a problem.
 fn accepts(line: &str, problem: &Problem) -> bool {
-    let is_comment = |rest: &str| rest.is_empty() || rest.starts_with(" #");
-    // An id may show less of a rule than the problem's own id does, and then ends with a hash of the real rule.
-    let start = Vec::from_iter(problem.id.split(' ').take(3)).join(" ");
-    let has_hash = |hash: &String| {
-        line.starts_with(&start) && line.split_once(&format!(" #{hash}")).is_some_and(|(_, rest)| is_comment(rest))
+    static ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(.*?)(?: #([0-9a-f]{6}))?( \([^()]*\))?( #.*)?$").expect("a valid pattern"));
+    let Some(found) = ID.captures(line).filter(|_| line.contains('…')) else {
+        return line.strip_prefix(&problem.id).is_some_and(|rest| rest.is_empty() || rest.starts_with(" #"));
     };
-    line.strip_prefix(&problem.id).is_some_and(is_comment) || problem.fingerprint.as_ref().is_some_and(has_hash)
+    // `…` stands for any words. A hash of the real text then says which rule or hook is meant.
+    let (words, detail) = (
+        Vec::from_iter(found[1].split('…').map(regex::escape)).join(".*"),
+        found.get(3).map_or("", |detail| detail.as_str()),
+    );
+    let is_named = Regex::new(&format!("^{words}( #[0-9a-f]{{6}})?{}$", regex::escape(detail)))
+        .is_ok_and(|words| words.is_match(&problem.id));
+    is_named && found.get(2).is_none_or(|hash| problem.fingerprint.as_deref() == Some(hash.as_str()))
 }
 
 impl Explanation {
@@ -170,19 +179,13 @@ mod tests {
             Problem::new(ProblemKind::Shadowed, "claude permissions Bash(aws s3 ls:*)", String::new(), String::new());
         let problem = Problem { fingerprint: Some("48e67a".into()), ..problem };
         let accepted = |rest: &str| accepts(&format!("shadowed claude permissions {rest}"), &problem);
-        assert!(
-            [
-                "Bash(aws s3 ls:*)",
-                "Bash(aws s3 ls:*) # known",
-                "Bash(aws …:*) #48e67a",
-                "Bash(aws …:*) #48e67a # known"
-            ]
-            .map(accepted)
-                == [true; 4]
-        );
-        assert!(
-            ["Bash(aws s3 ls:*) (.claude/settings.json)", "Bash(aws …:*) #48e67b", "Bash(aws"].map(accepted)
-                == [false; 3]
-        );
+        for line in ["Bash(aws s3 ls:*)", "Bash(aws s3 ls:*) # known", "Bash(aws …:*)", "Bash(aws …:*) #48e67a # known"]
+        {
+            assert!(accepted(line), "{line}");
+        }
+        for line in ["Bash(aws s3 ls:*) (.claude/settings.json)", "Bash(aws …:*) #48e67b", "Bash(gh …:*)", "Bash(aws"]
+        {
+            assert!(!accepted(line), "{line}");
+        }
     }
 }

@@ -396,8 +396,14 @@ impl Finder<'_> {
                 [_] => format!("{} has no effect", self.the(id)),
                 _ => format!("{} have no effect", listed(about.iter().map(|&id| subject.named(id)))),
             };
-            let miss = finding.miss.as_ref().map_or(String::new(), |miss| format!(" {}.", sentence(miss)));
-            let words = (format!("{lost}: {}.{miss}", remedy.why), remedy.fix.clone());
+            let message = match &finding.miss {
+                Some(miss) if remedy.cause == Cause::Spelling && about.len() == 1 => {
+                    format!("{} misses what it is meant for: {miss}.", self.the(id))
+                }
+                Some(miss) => format!("{lost}: {}. {}.", remedy.why, sentence(miss)),
+                None => format!("{lost}: {}.", remedy.why),
+            };
+            let words = (message, remedy.fix.clone());
             let is_whole =
                 subject.parts().filter(|(_, part)| (part.spot.file, part.mechanism) == (file, mechanism)).count()
                     == about.len();
