@@ -13,7 +13,7 @@ use super::experiment::{Experiment, Purpose};
 use super::subject::Subject;
 use crate::base::input::Input;
 use crate::base::sandbox_paths::{TreePath, from_root_words, resolve};
-use crate::layout::{Layout, Plan};
+use crate::layout::{Content, Layout, Plan};
 use crate::spec::Mechanism;
 use crate::spec::client::Call;
 use crate::spec::scenario::{Mode, Scenario, Source};
@@ -139,7 +139,7 @@ impl Subject<'_> {
                     && !tree.files.keys().chain(&tree.folders).any(|other| other.moved(&real, &real).is_some())
             };
             if resolve(&path, &tree.links, true).is_some_and(is_free) {
-                patches[0].files.push((path, crate::layout::Content::Text(text)));
+                patches[0].files.push((path, Content::Text(text)));
             }
         }
         let mut layout = plan.assemble(&patches)?;

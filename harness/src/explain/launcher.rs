@@ -1,11 +1,11 @@
 //! Runs experiments, and never launches the same bytes twice on one build of a client.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow};
+use rayon::prelude::*;
 use semver::Version;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,7 +17,7 @@ use super::subject::Subject;
 use crate::base::text;
 use crate::judge::Failure;
 use crate::runner::install::cache::{Cache, Lease};
-use crate::runner::install::{Install, updates};
+use crate::runner::install::{Install, installed_release};
 use crate::runner::{Cause, Runner, remote};
 use crate::spec::client::{Target, Wanted};
 
@@ -33,18 +33,12 @@ pub struct Launcher<'a> {
     install: OnceLock<Result<Install<'a>, String>>,
     /// Stands for the client's build, its description, our own build and the runner.
     build: String,
-    /// `None` under `--keep`, which needs the raw evidence.
     cache: Option<Lease>,
-    seen: Mutex<HashMap<String, Arc<Seen>>>,
+    /// The launches of this run. One that has failed is not made again.
+    seen: Mutex<HashMap<String, Option<Arc<Seen>>>>,
     launches: AtomicUsize,
     /// Why launches failed. Each makes the whole run inconclusive.
     failures: Mutex<BTreeSet<String>>,
-}
-
-/// Changes when a program is replaced.
-fn stamp(program: Option<PathBuf>) -> Option<impl Serialize> {
-    let (real, facts) = program.and_then(|path| path.canonicalize().ok().zip(path.metadata().ok()))?;
-    Some((real.to_string_lossy().into_owned(), facts.len(), facts.modified().ok()))
 }
 
 fn failed(Failure { cause, last_words }: Failure) -> anyhow::Error {
@@ -54,19 +48,20 @@ fn failed(Failure { cause, last_words }: Failure) -> anyhow::Error {
 impl<'a> Launcher<'a> {
     pub fn new(subject: &'a Subject, runner: &'a Runner, target: &'a Target<'a>) -> Result<Self> {
         let client = target.client;
-        let installed = matches!(target.wanted, Wanted::Installed).then(|| {
-            (stamp(which::which(&client.executable).ok()), updates::newer_than(client, &Version::new(0, 0, 0)))
-        });
+        let is_installed = matches!(target.wanted, Wanted::Installed);
+        let installed = is_installed.then(|| installed_release::stamp(client)).flatten();
+        let own = std::env::current_exe()?.metadata().map(|facts| (facts.len(), facts.modified().ok()))?;
         let runner_words = remote::chosen().map(|remote| remote.words()).transpose()?;
-        let cache =
-            runner.options.keep.is_none().then(|| Cache::find()?.lease(CACHE_FOLDER, |_| Ok(()))).transpose()?;
+        // `--keep` needs the raw evidence, and a copy that only the runner has could change unseen.
+        let may_cache = runner.options.keep.is_none() && (installed.is_some() || !is_installed);
+        let cache = may_cache.then(|| Cache::find()?.lease(CACHE_FOLDER, |_| Ok(()))).transpose()?;
         let mut launcher = Self {
             subject,
             runner,
             target,
             version: crate::layout::NEWEST,
             install: OnceLock::new(),
-            build: text::digest(&(stamp(std::env::current_exe().ok()), format!("{client:?}"), installed, runner_words)),
+            build: text::digest(&(own, format!("{client:?}"), installed, runner_words)),
             cache,
             seen: Mutex::default(),
             launches: 0.into(),
@@ -74,7 +69,8 @@ impl<'a> Launcher<'a> {
         };
         launcher.version = match &target.wanted {
             Wanted::Exactly(version) => version.clone(),
-            Wanted::Installed => launcher.cached(&launcher.build, || Ok(launcher.install()?.version.clone()))?,
+            Wanted::Installed if let Some(version) = launcher.recall(&launcher.build) => version,
+            Wanted::Installed => launcher.remember(&launcher.build, launcher.install()?.version.clone())?,
             Wanted::Latest => launcher.install()?.version.clone(),
         };
         Ok(launcher)
@@ -90,25 +86,28 @@ impl<'a> Launcher<'a> {
         self.install.get().and_then(|_| self.install().err())
     }
 
-    /// A file of the cache that cannot be read is made again.
-    fn cached<T: Serialize + DeserializeOwned>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<T> {
-        let Some(Lease { folder, .. }) = &self.cache else { return make() };
-        let path = folder.join(format!("{key}.json"));
-        if let Some(value) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            return Ok(value);
+    /// A file of the cache that cannot be read counts as missing, and is made again.
+    fn recall<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.cache.as_ref()?.folder.join(key)).ok()?).ok()
+    }
+
+    fn remember<T: Serialize>(&self, key: &str, value: T) -> Result<T> {
+        if let Some(Lease { folder, .. }) = &self.cache {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            std::io::Write::write_all(&mut file, &serde_json::to_vec(&value)?)?;
+            file.persist(folder.join(key))?;
         }
-        let (value, mut file) = (make()?, tempfile::NamedTempFile::new_in(folder)?);
-        std::io::Write::write_all(&mut file, &serde_json::to_vec(&value)?)?;
-        file.persist(path)?;
         Ok(value)
     }
 
-    fn launch(&self, experiment: &Experiment) -> Result<Arc<Seen>> {
+    /// `None` if the launch failed, or is not known and `may_launch` is false. The error is that of its layout.
+    fn launch(&self, experiment: &Experiment, may_launch: bool) -> Result<Option<Arc<Seen>>> {
         let scenario = self.subject.scenario(experiment);
         let (plan, layout) = self.subject.lay_out(experiment, &scenario, &self.version)?;
         let key = text::sha256(&serde_json::to_vec(&(&self.build, &self.version, &layout))?);
-        if let Some(seen) = self.seen.lock().expect("a launch does not panic").get(&key) {
-            return Ok(seen.clone());
+        let known = self.seen.lock().expect("a launch does not panic").get(&key).cloned();
+        if let Some(seen) = known {
+            return Ok(seen);
         }
         let once = || {
             let number = 1 + self.launches.fetch_add(1, Ordering::Relaxed);
@@ -116,9 +115,15 @@ impl<'a> Launcher<'a> {
             let evidence = self.runner.evidence(self.install()?, &layout, &name, Cause::Raw).map_err(failed)?;
             Seen::of(&evidence, &plan, &layout).map_err(failed)
         };
-        // An early exit is only the client's answer if it happens twice.
-        let seen = self.cached(&key, || once().and_then(|seen| if seen.halted { once() } else { Ok(seen) }));
-        let seen = Arc::new(seen.inspect_err(|error| self.fail(format!("{error:#}")))?);
+        let seen = match self.recall(&key) {
+            Some(seen) => Ok(seen),
+            None if !may_launch => return Ok(None),
+            // An early exit is only the client's answer if it happens twice.
+            None => once()
+                .and_then(|seen| if seen.halted { once() } else { Ok(seen) })
+                .and_then(|seen| self.remember(&key, seen)),
+        };
+        let seen = seen.inspect_err(|error| self.fail(format!("{error:#}"))).ok().map(Arc::new);
         self.seen.lock().expect("a launch does not panic").insert(key, seen.clone());
         Ok(seen)
     }
@@ -132,33 +137,40 @@ impl<'a> Launcher<'a> {
     }
 
     /// A client that ends its run at a refusal is launched again for the steps that remain.
-    fn complete(&self, launch: &Experiment) -> Result<Outcome> {
-        let seen = self.launch(launch)?;
+    fn complete(&self, launch: &Experiment, may_launch: bool) -> Result<Option<Outcome>> {
+        let Some(seen) = self.launch(launch, may_launch)? else { return Ok(None) };
         let (mut steps, mut reached) = (seen.steps.clone(), seen.steps.len());
         while reached > 0 && steps.len() < launch.actions.len() {
-            let rest =
-                self.launch(&Experiment { actions: launch.actions[steps.len()..].to_vec(), ..launch.clone() })?;
+            let rest = Experiment { actions: launch.actions[steps.len()..].to_vec(), ..launch.clone() };
+            let Some(rest) = self.launch(&rest, may_launch)? else { return Ok(None) };
             steps.extend(&rest.steps);
             reached = rest.steps.len();
         }
-        Ok(Outcome { seen, steps })
+        Ok(Some(Outcome { seen, steps }))
     }
 
-    /// The outcome of each experiment. `None` if its launch failed, or if its edits do not apply.
+    /// The outcome of each experiment. `None` if its launch failed.
     pub fn run(&self, experiments: &[Experiment]) -> Vec<Option<Outcome>> {
+        self.run_with(experiments, |error| self.fail(format!("{error:#}")))
+    }
+
+    /// `unfit` is given the error of each launch that cannot be laid out.
+    fn run_with(&self, experiments: &[Experiment], unfit: impl Fn(anyhow::Error) + Sync) -> Vec<Option<Outcome>> {
         let launches = pack(experiments);
+        // The pool starts the runner, so it is only given what the cache cannot answer.
+        let known: Vec<_> =
+            launches.par_iter().map(|(launch, _)| self.complete(launch, false).ok().flatten()).collect();
+        let missing = Vec::from_iter(
+            launches.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|((launch, _), _)| launch),
+        );
+        let mut fresh = self
+            .runner
+            .pool
+            .map(&missing, |launch| self.complete(launch, true).map_err(&unfit).ok().flatten())
+            .into_iter();
         let mut outcomes = vec![None; experiments.len()];
-        for ((launch, members), whole) in
-            launches.iter().zip(self.runner.pool.map(&launches, |(launch, _)| self.complete(launch)))
-        {
-            let whole = match whole {
-                Ok(whole) => whole,
-                Err(error) if launch.edits.is_empty() => {
-                    self.fail(format!("{error:#}"));
-                    continue;
-                }
-                Err(_) => continue,
-            };
+        for ((launch, members), known) in launches.iter().zip(known) {
+            let Some(whole) = known.or_else(|| fresh.next().flatten()) else { continue };
             let result = |action| *whole.steps.get(launch.actions.iter().position(|other| other == action)?)?;
             for &member in members {
                 let steps = experiments[member].actions.iter().map(result).collect();
@@ -173,6 +185,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// For each experiment, the first of its remedies that `works`. That function is given the experiment's position.
+    /// A remedy that cannot be laid out does not work.
     pub fn first_remedies(
         &self,
         attempts: Vec<(Experiment, Vec<Remedy>)>,
@@ -187,7 +200,7 @@ impl<'a> Launcher<'a> {
                 })
                 .unzip();
             for (((position, remedy), experiment), outcome) in
-                tried.into_iter().zip(&experiments).zip(self.run(&experiments))
+                tried.into_iter().zip(&experiments).zip(self.run_with(&experiments, drop))
             {
                 found[position] =
                     outcome.filter(|outcome| works(position, remedy, experiment, outcome)).map(|_| remedy.clone());

@@ -58,6 +58,13 @@ pub fn find(client: &Client) -> Result<InstalledRelease> {
     })
 }
 
+/// Changes when the installed copy is replaced, also behind a shim, or updates itself. `None` if there is no copy.
+pub fn stamp(client: &Client) -> Option<String> {
+    let (_, program) = shim::resolve(client).ok()?;
+    let (facts, update) = (program.metadata().ok()?, updates::newer_than(client, &Version::new(0, 0, 0)));
+    Some(format!("{:?}", (&program, facts.len(), facts.modified().ok(), in_npm_package(client, &program), update)))
+}
+
 /// `program` is a real path, past every link and shim.
 fn version_of(client: &Client, program: &Path) -> Result<Version> {
     let found =

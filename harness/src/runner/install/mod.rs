@@ -15,7 +15,7 @@ mod python;
 pub mod releases;
 mod shim;
 mod tool;
-pub mod updates;
+mod updates;
 mod uv;
 mod wheel;
 mod wrapper;

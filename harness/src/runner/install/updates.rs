@@ -9,7 +9,7 @@ use super::platform;
 use crate::spec::client::Client;
 
 /// The newest one, if it is newer than the `installed` version.
-pub fn newer_than(client: &Client, installed: &Version) -> Option<Version> {
+pub(super) fn newer_than(client: &Client, installed: &Version) -> Option<Version> {
     // Windows has no `HOME`.
     let variable =
         |name: &str| if name == "HOME" { std::env::home_dir().map(Into::into) } else { std::env::var_os(name) };
