@@ -223,7 +223,11 @@ impl Subject<'_> {
         }
         let remedies = launcher.first_remedies(attempts, |position, _, experiment, outcome| {
             let question = questions[open[position].0];
-            self.shows(question, question.part, experiment, outcome)
+            // A file that is opened only to be complained of has not been mended.
+            let before = open[position].1.map(|[alone, _]| &alone.seen.complaints);
+            let has_new_complaint = question.proof == Proof::Opened
+                && before.is_some_and(|before| outcome.seen.complaints.len() > before.len());
+            self.shows(question, question.part, experiment, outcome) && !has_new_complaint
         });
         for ((index, alone), remedy) in open.into_iter().zip(remedies) {
             match alone {

@@ -11,6 +11,7 @@ use super::question::Question;
 use super::seen::Seen;
 use super::subject::{Subject, is_inside, listed, nested};
 use crate::base::sandbox_paths::TreePath;
+use crate::base::template::Vars;
 use crate::layout::Content;
 use crate::spec::Mechanism;
 use crate::spec::answer::StepResult;
@@ -119,10 +120,25 @@ impl Subject<'_> {
         };
         let mut moves = Vec::new();
         if let Standing::NearMiss(meant) = &file.standing {
+            let to = self.short(meant);
             // The right file may be there already, and must not be overwritten.
             let is_whole = spot.keys.is_empty() && !self.workspace.real(meant).exists();
-            let fix = format!("move {}{from} to {}", if is_whole { "" } else { "the content of " }, self.short(meant));
-            moves.push(Remedy::new(Cause::Place, [Edit::Move(spot.file, meant.clone())], why.clone(), fix));
+            let moved = (
+                vec![Edit::Move(spot.file, meant.clone())],
+                format!("move {}{from} to {to}", if is_whole { "" } else { "the content of " }),
+            );
+            // A text does not become TOML by being renamed, nor the other way round.
+            let is_other_format = spot.keys.is_empty() && from.ends_with(".toml") != to.ends_with(".toml");
+            let rewritten = self.shape(part.mechanism, Kind::Text).filter(|_| is_other_format).map(|shape| {
+                let vars = Vars::common().with("name", part.name.as_str()).with("description", marker(id).to_string());
+                let content = vars.with("text", marker(id).label().to_string()).value(shape).into();
+                (
+                    vec![Edit::Remove(spot.clone()), Edit::Merge(meant.clone(), content)],
+                    format!("write it as {to}, in that file's own format"),
+                )
+            });
+            let (edits, fix) = rewritten.unwrap_or(moved);
+            moves.push(Remedy::new(Cause::Place, edits, why.clone(), fix));
         }
         let mechanism = if self.is_mode(id) { Mechanism::Settings } else { part.mechanism };
         let stem = from.rsplit('/').next().and_then(|name| name.split('.').find(|piece| !piece.is_empty()));
