@@ -63,7 +63,7 @@ fn each_command_prints_and_stores_the_same_with_no_npm_or_sandbox_on_this_side()
     }
     assert!(!there.0.path("cache").exists());
     let timed = ends(&mut there.0.command(&["bench", "fake", "--runner", &runner]), 0).0;
-    assert_eq!(timed.matches("the same").count(), 2, "{timed}");
+    assert_eq!(timed.matches("the same").count(), 3, "{timed}");
 
     let ask = |args: &[&str]| {
         let mut command = whichwins();
