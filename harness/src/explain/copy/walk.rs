@@ -187,6 +187,8 @@ impl Walk<'_, '_> {
     pub fn visit(&mut self, node: &Node, role: Role) {
         let (known, key) = (self.reader.keys, self.key().to_owned());
         let is_filled = !node.children.is_empty();
+        // A key such as `exclude` at the top of a text's front matter is no list of rules.
+        let may_list_rules = is_filled && node.is_list && (self.keys.len() > 1 || self.part.is_none());
         let program = known.programs.iter().find(|(pattern, _)| fits(pattern, &key));
         self.reader.follow_names(self.found, &self.keys, node, self.part);
 
@@ -196,9 +198,7 @@ impl Walk<'_, '_> {
             self.servers(node, known.servers.contains(&key));
         } else if is_filled && ["hooks", "hook"].contains(&key.to_lowercase().as_str()) {
             self.hooks(node, None, None);
-        } else if let Some((decision, is_bare)) =
-            look_up(&known.rules, &self.keys).filter(|_| is_filled && node.is_list)
-        {
+        } else if let Some((decision, is_bare)) = look_up(&known.rules, &self.keys).filter(|_| may_list_rules) {
             self.children(node, |walk, _, rule| walk.listed_rule(decision, is_bare, rule));
         } else if let Some(mechanism) = look_up(&known.tables, &self.keys)
             .filter(|mechanism| node.is_table() && is_filled || *mechanism == Mechanism::Permissions)
