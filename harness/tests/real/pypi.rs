@@ -22,12 +22,17 @@ const PYTHON: &str = "/usr/bin/python3";
 const RELEASES: [(&str, &str); 4] =
     [("1.0.0", "2026-01-10"), ("1.1.0", "2026-02-10"), ("1.2.0", "2026-03-10"), ("2.0.0", "2026-04-10")];
 
-/// The pinned uv, which whichwins fetches for a pinned Python client.
-static UV: LazyLock<PathBuf> = LazyLock::new(|| {
-    let has_pip = std::process::Command::new(PYTHON).args(["-m", "pip", "--version"]).output();
-    if !has_pip.is_ok_and(|output| output.status.success()) || which::which("curl").is_err() {
+/// Installs what whichwins needs of this machine to fetch Python clients, if any of it is missing.
+pub fn install_tools() {
+    let pip = std::process::Command::new(PYTHON).args(["-m", "pip", "--version"]).output();
+    if !pip.is_ok_and(|output| output.status.success()) || which::which("curl").is_err() {
         install_packages(&["python3-pip", "curl"]).unwrap();
     }
+}
+
+/// The pinned uv, which whichwins fetches for any Python client.
+static UV: LazyLock<PathBuf> = LazyLock::new(|| {
+    install_tools();
     // No such release exists, so nothing but uv is fetched.
     let folder = Fake::new(&Behaviour::default());
     folder.write("mine.toml", &description("3.12"));

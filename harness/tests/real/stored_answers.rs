@@ -47,6 +47,7 @@ fn sample<'a>(client: &str, stored: &'a Snapshot) -> Vec<&'a str> {
 fn every_pinned_terminal_client_gives_a_sample_of_its_stored_answers() {
     let (clients, store) =
         (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
+    crate::pypi::install_tools();
     let mut faults = Vec::new();
     for (client, version) in Pins::get().clients.iter().filter(|(id, _)| !clients.get(id).unwrap().is_editor()) {
         let stored = store.read(client, version).unwrap().unwrap();

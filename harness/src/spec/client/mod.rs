@@ -35,7 +35,7 @@ macro_rules! built_in {
 
 /// The built-in clients, in the order of the table's columns.
 const BUILT_IN: &[(&str, &str)] =
-    built_in!["claude", "codex", "gemini", "copilot", "opencode", "qwen", "vscode", "cursor",];
+    built_in!["claude", "codex", "gemini", "copilot", "opencode", "qwen", "vscode", "cursor", "vibe", "aider",];
 
 /// The built-in clients and the user's own.
 pub struct Clients {
