@@ -304,7 +304,15 @@ impl Subject<'_> {
         if let Standing::Plugin(plugin) = &file.standing {
             return if part.marked { self.plugin_repairs(plugin) } else { Vec::new() };
         }
-        if !self.is_own(part.spot.file) || part.withheld.is_some() {
+        // A file such as `mcp.json` may be another program's, and repeat a server that this client has.
+        let is_in_own_file = |(other, twin): (PartId, &Part)| {
+            (twin.mechanism, &twin.name) == (Mechanism::Mcp, &part.name)
+                && self.file_of(other).standing == Standing::Own
+        };
+        let is_repeat = matches!(file.standing, Standing::NearMiss(_))
+            && part.mechanism.is_server()
+            && self.parts().any(is_in_own_file);
+        if !self.is_own(part.spot.file) || part.withheld.is_some() || is_repeat {
             return if self.is_missed(id, seen) { self.moves(id, &part.spot) } else { Vec::new() };
         }
         if let PartKind::Text { importer: Some(importer), .. } = part.kind
