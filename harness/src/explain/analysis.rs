@@ -149,7 +149,7 @@ impl Subject<'_> {
             }
             (Some(Remedy { cause: Cause::Condition, why, .. }), _) => Finding::new(Status::Read, why.clone()),
             (Some(remedy), _) => Finding::new(Status::Ignored, remedy.why.clone()),
-            _ if let Some(why) = &self.part(id).withheld => Finding::not_examined(why),
+            _ if self.part(id).withheld.is_some() => Finding::new(Status::NotExamined, self.part(id).withheld.clone()),
             _ if self.is_below(file) => Finding::new(Status::Ignored, "it is not read when you start here".to_owned()),
             _ if !is_opened && file.standing == Standing::Own => {
                 Finding::not_examined("a headless run never opens its file, and no change that we tried made it show")

@@ -69,8 +69,10 @@ impl<'a> Launcher<'a> {
         };
         launcher.version = match &target.wanted {
             Wanted::Exactly(version) => version.clone(),
-            Wanted::Installed if let Some(version) = launcher.recall(&launcher.build) => version,
-            Wanted::Installed => launcher.remember(&launcher.build, launcher.install()?.version.clone())?,
+            Wanted::Installed => match launcher.recall(&launcher.build) {
+                Some(version) => version,
+                None => launcher.remember(&launcher.build, launcher.install()?.version.clone())?,
+            },
             Wanted::Latest => launcher.install()?.version.clone(),
         };
         Ok(launcher)

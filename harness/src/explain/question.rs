@@ -209,6 +209,7 @@ impl Subject<'_> {
             && file.place.is_some()
             && file_name(&file.place) != Some(".env")
             && file.standing != Standing::State;
+        let mode = self.mode_question(id, frame);
         let mut question = match &part.kind {
             _ if self.mark_model(id).is_some() => {
                 ask(Proof::Marker, settings, self.others(id, |other| self.mark_model(other).is_some()))
@@ -236,7 +237,7 @@ impl Subject<'_> {
             PartKind::Text { .. } if part.marked && file.standing != Standing::State => {
                 self.text_question(id, frame, definitions, start)
             }
-            _ if let Some(question) = self.mode_question(id, frame) => question,
+            _ if mode.is_some() => mode.ok_or("")?,
             _ if is_reported => ask(Proof::Report, settings, self.namesakes(id)),
             _ if [id].iter().chain(&self.namesakes(id)).any(|&one| start.was_sent(one) || start.was_started(one)) => {
                 ask(Proof::Marker, definitions, self.namesakes(id))

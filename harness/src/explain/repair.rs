@@ -191,7 +191,7 @@ impl Subject<'_> {
             let tool = Tool::named(name).filter(|_| !own_call).and_then(|tool| tool.name(self.client));
             let own =
                 [Tool::Run, Tool::Read, Tool::Edit, Tool::Create].into_iter().filter_map(|tool| tool.name(self.client));
-            // A hook at the start has the way in which the session began as its matcher.
+            // A hook at the start has the way in which the run began as its matcher.
             let slip = || nearest(name, own.chain(["startup"])).or((name == "start").then_some("startup"));
             tool.or_else(slip).map(str::to_owned).or_else(of_server).unwrap_or(word.trim().to_owned())
         };

@@ -146,26 +146,21 @@ impl Subject<'_> {
         for (index, file) in self.config.files.iter().enumerate().filter(|(index, _)| !with_parts.contains(index)) {
             let is_twin =
                 |id: &PartId| file.target.is_some() && self.file_of(*id).target == file.target && is_listed(*id);
-            let (status, because) = match &file.fault {
-                None if let Some(id) = (0..self.config.parts.len()).find(is_twin) => (
-                    analysis.findings[id].status,
-                    format!("it is the same file as {}", self.path(self.part(id).spot.file)),
-                ),
-                Some(FileFault::BrokenLink) => (Status::Ignored, "it is a link that leads nowhere".into()),
-                Some(FileFault::Unreadable(cause)) => (Status::NotExamined, cause.clone()),
-                Some(FileFault::Syntax { line, .. }) => {
+            let opened = analysis.start.opened.as_ref().zip(file.target.as_ref());
+            let (status, because) = match (&file.fault, (0..self.config.parts.len()).find(is_twin)) {
+                (Some(FileFault::BrokenLink), _) => (Status::Ignored, "it is a link that leads nowhere".into()),
+                (Some(FileFault::Unreadable(cause)), _) => (Status::NotExamined, cause.clone()),
+                (Some(FileFault::Syntax { line, .. }), _) => {
                     (Status::NotExamined, format!("it has a syntax error at line {line}"))
                 }
-                None if analysis
-                    .start
-                    .opened
-                    .as_ref()
-                    .zip(file.target.as_ref())
-                    .is_some_and(|(opened, file)| opened.contains(file)) =>
-                {
+                (None, Some(twin)) => (
+                    analysis.findings[twin].status,
+                    format!("it is the same file as {}", self.path(self.part(twin).spot.file)),
+                ),
+                _ if opened.is_some_and(|(opened, file)| opened.contains(file)) => {
                     (Status::Read, "it is opened, and defines nothing of its own".into())
                 }
-                None => (Status::Ignored, "it is not opened, and defines nothing of its own".into()),
+                _ => (Status::Ignored, "it is not opened, and defines nothing of its own".into()),
             };
             let (path, at, is_foreign) = (
                 file.path.to_string_lossy().into_owned(),

@@ -164,10 +164,10 @@ impl Subject<'_> {
                 let input = Vars::common().with("pattern", wanted).with("cwd", self.cwd.absolute()).value(&call.input);
                 Action::Tool { name: call.tool.clone(), input, probe_tool: None }
             }
-            (_, Some(Tool::Run)) if let Some(words) = split_words(tool, pattern) => {
-                Action::Run(command(&(words.join(" ") + " *"), decision)?)
+            (_, Some(Tool::Run)) => {
+                let meant = split_words(tool, pattern).map(|words| words.join(" ") + " *");
+                Action::Run(command(meant.as_deref().unwrap_or(pattern), decision)?)
             }
-            (_, Some(Tool::Run)) => Action::Run(command(pattern, decision)?),
             (_, Some(Tool::Read)) => Action::Read(self.sample_path(id, pattern)?),
             (_, Some(Tool::Edit)) if is_whole_tool => Action::Edit(self.sample_path(id, "x.txt")?),
             (_, Some(Tool::Edit | Tool::Create)) => Action::Create(self.sample_path(id, pattern)?),
