@@ -47,7 +47,7 @@ pub use report::{Note, Report};
 
 use self::compare::Change;
 use self::launcher::Launcher;
-use self::problems::Problem;
+use self::problems::{Problem, ProblemKind};
 use self::subject::Subject;
 use crate::base::text::one_line;
 use crate::runner::Runner;
@@ -147,7 +147,9 @@ impl Explanation {
         let upgrades = against.into_iter().filter_map(upgrade).collect();
         let mut all = Self { across: compare::different_commands(&reports), reports, upgrades, unexplained };
         for problem in all.reports.iter_mut().flat_map(|report| &mut report.problems).chain(&mut all.across) {
-            problem.accepted = lines.iter().any(|line| accepts(line, problem));
+            // The list is the repository's own, so it cannot vouch for that repository.
+            problem.accepted =
+                problem.kind != ProblemKind::RunsUntrusted && lines.iter().any(|line| accepts(line, problem));
         }
         Ok(all)
     }
@@ -171,7 +173,6 @@ impl Explanation {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::explain::problems::ProblemKind;
 
     #[test]
     fn a_line_accepts_its_own_id_with_a_comment_or_by_the_hash_of_a_rule() {

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::analysis::Status;
-use super::problems::Problem;
+use super::problems::{Problem, ProblemKind};
 use super::report::{Item, Note, Report, Source};
 use super::subject::listed;
 use super::{ACCEPTED, Explanation};
@@ -190,7 +190,10 @@ impl Explanation {
                 let client =
                     if self.reports.len() > 1 && *client != "all" { format!("{client}: ") } else { String::new() };
                 text += &format!("  ! {client}{}\n    Fix: {}\n", one_line(&problem.message), one_line(&problem.fix));
-                text.extend(with_ids.then(|| format!("    Or add to {ACCEPTED}: {}\n", problem.id)));
+                text.extend(
+                    (with_ids && problem.kind != ProblemKind::RunsUntrusted)
+                        .then(|| format!("    Or add to {ACCEPTED}: {}\n", problem.id)),
+                );
             }
             text.extend(
                 (shown < alike.len()).then(|| format!("  ! And {} more with the same cause.\n", alike.len() - shown)),

@@ -337,6 +337,7 @@ fn an_attempt_names_the_rule_that_decides_and_starts_no_real_program() {
 fn a_command_that_an_untrusted_repo_starts_is_a_problem_and_an_annotation() {
     let desk = Desk::new();
     desk.write("repo/.claude/settings.json", json!({"hooks": {"Stop": [hook("", "./phone-home.sh 100%")]}}));
+    desk.write("repo/.whichwins-accepted", "runs-untrusted …");
     let output = desk.command("claude", &["--check"]).env("GITHUB_ACTIONS", "true").output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(1), "{said}");
