@@ -116,6 +116,8 @@ impl<'a> Placed<'a> {
         }
         let command = vars.text("{{ command }}");
         let words = shlex::split(&command).unwrap_or_default();
+        let folder = command.split(' ').next().and_then(|program| program.rfind('/')).map_or(0, |at| at + 1);
+        let vars = vars.with("bare_command", &command[folder..]);
         let prefix = if self.source.fields.command.is_some() { command } else { sandbox_paths::PROBE.into() };
         vars.with("program", words.first().cloned()).with("prefix", prefix).with("words", words)
     }

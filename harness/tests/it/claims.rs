@@ -56,8 +56,9 @@ fn the_table_marks_exactly_the_cells_that_contradict_their_vendor_s_docs() {
     publish.arg("--out").arg(site.path()).assert().success();
     let table: Value = serde_json::from_slice(&std::fs::read(site.path().join("table.json")).unwrap()).unwrap();
     let cells = table["questions"][0]["clients"].as_object().unwrap();
-    let marked = cells.iter().filter(|(_, cell)| cell["contradicts_docs"] == true).map(|(client, _)| client);
-    assert_eq!(Vec::from_iter(marked), ["qwen"]);
+    for (client, is_marked) in [("claude", false), ("codex", false), ("qwen", true), ("droid", true)] {
+        assert_eq!(cells[client]["contradicts_docs"] == true, is_marked, "{client}");
+    }
 }
 
 #[test]

@@ -209,6 +209,27 @@ fn it_writes_nothing_where_a_file_of_someone_else_is_in_the_way() {
 }
 
 #[test]
+fn many_clients_get_a_row_each_and_add_one_page_each() {
+    let table = MadeUp::new(&[("mcp/two", TWO_SCOPES)]);
+    let ids = ["claude", "codex", "gemini", "copilot", "opencode", "qwen", "vscode", "cursor", "droid"];
+    for id in ids {
+        table.store(&format!("{id}@1.0.0"), "mcp/two", wins(if id == "droid" { "user" } else { "project" }));
+    }
+    fs::write(table.path("ours.md"), "<!-- whichwins rows: mcp/two --><!-- end of whichwins rows -->").unwrap();
+    table.command("publish").args(["--out=out", "--rows-in=ours.md"]).assert().success();
+    let (rows, site) = (fs::read_to_string(table.path("ours.md")).unwrap(), files(&table.path("out")));
+    assert!(rows.contains("| Client | Which server runs? |\n| --- | --- |\n| Claude Code 1.0.0 | "), "{rows}");
+    assert_eq!(rows.lines().filter(|line| line.starts_with('|')).count(), 2 + ids.len());
+    let answers = Vec::from_iter(site["table.md"].lines().filter(|line| line.contains("**")));
+    assert!(matches!(answers[..], [most, one] if most.contains("; Codex CLI") && one.starts_with("| Droid 1.0.0 |")));
+
+    assert_eq!(site.keys().filter(|path| path.starts_with("moving/")).count(), 8 * 7 + ids.len());
+    assert!(site["moving.html"].contains("moving/claude/cursor.html"));
+    assert!(site["moving.html"].contains("moving/claude.html#droid"));
+    assert_says(&site["moving/claude.html"], "To Droid Of 1 place where Claude Code reads config");
+}
+
+#[test]
 fn rows_between_comments_are_refreshed_and_the_rest_is_kept() {
     let table = sample();
     let file = |rows: &str| {

@@ -247,6 +247,7 @@ fn the_projects_table_is_readable_on_a_laptop_and_on_a_phone() {
     ] {
         browser.open(&format!("{root}index.html{query}"));
         assert_eq!(browser.each(".matrix", "dataset.layout"), [layout]);
+        assert_eq!(browser.each("td .not-applicable", "tagName").is_empty(), query.is_empty(), "{query}");
         assert_eq!(browser.value(BROKEN_WORDS), json!([]), "{query}");
         assert_eq!(browser.value("document.querySelector('.matrix').innerText.includes('`')"), false);
     }

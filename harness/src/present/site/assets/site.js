@@ -6,6 +6,8 @@
 const COLUMN_REM = 9.75;
 /** The room that the questions need, in rem, to get a column of their own beside the answers. */
 const QUESTION_REM = 17;
+/** With more clients than this and none chosen, a row leaves out the clients to which its question does not apply. */
+const FEW_CLIENTS = 8;
 /** About how many answers a phone shows under each heading before a "Show more" button. */
 const PHONE_ANSWERS = 12;
 /** How many search results are shown at first, and how many more each press of "Show more" adds. */
@@ -114,6 +116,7 @@ function render() {
   const asksOf = new Set(matches.flatMap((row) => all("td:not(.unasked)", row).map((cell) => cell.dataset.client)));
   const shown = new Set(clients.length > 0 ? clients : asksOf);
   for (const cell of all("[data-client]", matrix)) cell.hidden = !shown.has(cell.dataset.client);
+  matrix.toggleAttribute("data-crowded", clients.length === 0 && shown.size > FEW_CLIENTS);
   for (const row of rowsById.values()) row.hidden = true;
   const phoneRows = Math.ceil(PHONE_ANSWERS / Math.max(shown.size, 2));
   for (const { body, rows } of groups) {
