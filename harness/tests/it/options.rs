@@ -61,6 +61,7 @@ fn an_option_that_the_client_has_room_for_reaches_its_file() {
         ("claude", "skills", "scope = 'user', fields.extra.name = 'other'", "---\nname: other\ndescription:"),
         ("copilot", "rules", "scope = 'user', fields.extra.a = ['b']", "'**'\na:\n- b\n---\n"),
         ("claude", "mcp", "scope = 'user', kind = 'http', fields.extra.type = 'http'", r#""type":"http""#),
+        ("continue", "mcp", "scope = 'user', omit = ['args'], fields.extra.a = 1", r#"/probe","a":1}]"#),
         ("opencode", "mcp", "scope = 'user', fields.args = []", r#"probe"]"#),
         ("claude", "hooks", "scope = 'user', name = 'second'", "SessionStart"),
         ("codex", "mcp", "scope = 'project', approval = 'approved'", "mcp_servers"),
