@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::copy::{Edit, FileFault, Part, PartId, PartKind, Spot, Standing, marker};
-use super::experiment::Experiment;
+use super::experiment::{Experiment, Purpose};
 use super::question::Question;
 use super::seen::Seen;
 use super::subject::{Subject, is_inside, listed, nested};
@@ -45,6 +45,7 @@ pub struct Remedy {
     pub cause: Cause,
     pub edits: Vec<Edit>,
     pub cwd: Option<TreePath>,
+    pub purpose: Option<Purpose>,
     pub args: Vec<String>,
     /// The cause, as a clause that could follow "because".
     pub why: String,
@@ -53,12 +54,13 @@ pub struct Remedy {
 
 impl Remedy {
     pub fn new(cause: Cause, edits: impl IntoIterator<Item = Edit>, why: String, fix: String) -> Self {
-        Self { cause, edits: edits.into_iter().collect(), cwd: None, args: Vec::new(), why, fix }
+        Self { cause, edits: edits.into_iter().collect(), cwd: None, purpose: None, args: Vec::new(), why, fix }
     }
 
     pub fn applied_to(&self, experiment: &Experiment) -> Experiment {
         let mut experiment = experiment.with(self.edits.clone());
         experiment.frame.cwd = self.cwd.clone().unwrap_or(experiment.frame.cwd);
+        experiment.frame.purpose = self.purpose.clone().unwrap_or(experiment.frame.purpose);
         experiment.frame.args.extend(self.args.iter().cloned());
         experiment
     }
@@ -355,6 +357,12 @@ impl Subject<'_> {
         if !is_in_place && !self.is_below(file) && !matches!(part.kind, PartKind::Text { importer: Some(_), .. }) {
             let whole = if let PartKind::Hook { event: Some(event), .. } = &part.kind { event } else { &part.spot };
             edited.extend(self.moves(id, whole));
+        }
+        let can_call = self.client.mechanisms.get(&part.mechanism).is_some_and(|support| support.invoke.is_some());
+        if part.mechanism.traits().typed_as_slash && can_call && is_opened {
+            let why = "the model is not told of it, and it works when you call it".into();
+            let purpose = Some(Purpose::Invoke(part.mechanism, part.name.clone()));
+            edited.push(Remedy { purpose, ..Remedy::new(Cause::Condition, [], why, String::new()) });
         }
         // An approval holds for a definition as it is, so an edited definition needs ours.
         remedies
