@@ -36,7 +36,7 @@ macro_rules! built_in {
 /// The built-in clients, in the order of the table's columns.
 const BUILT_IN: &[(&str, &str)] = built_in![
     "claude", "codex", "gemini", "copilot", "opencode", "qwen", "vscode", "cursor", "cline", "droid", "vibe", "aider",
-    "pi", "kimi", "continue",
+    "pi", "kimi", "continue", "kilo",
 ];
 
 /// The built-in clients and the user's own.
