@@ -83,6 +83,15 @@ impl Subject<'_> {
     fn action(&self, attempt: &Attempt) -> Result<Action> {
         let place = |typed: &str| {
             let real = self.real_path(typed);
+            // With no home in the copy, a repo's rules can still name paths in the user's home.
+            let own_home = std::env::home_dir().filter(|_| !real.starts_with(&self.workspace.root));
+            let in_home = typed.strip_prefix("~/").or_else(|| real.strip_prefix(own_home?).ok()?.to_str());
+            if let Some(rest) = in_home.filter(|_| self.workspace.home.is_none()) {
+                return Ok((
+                    TreePath::parse(&format!("home/{}", self.config.redact(&rest.replace('\\', "/"))))?,
+                    false,
+                ));
+            }
             ensure!(!real.is_dir(), "{typed} is a folder: name a file in it");
             anyhow::Ok((self.workspace.place(&real)?, real.exists()))
         };
@@ -206,7 +215,11 @@ impl Subject<'_> {
         let hooks = Some(listed(hooks.map(|(id, _)| self.named(id)))).filter(|hooks| !hooks.is_empty());
         let mode =
             self.parts().find(|(id, _)| self.is_judged_mode(*id) && result == StepResult::Asked && deciders.is_empty());
+        let is_loaded =
+            |server: &String| self.parts().any(|(id, part)| part.name == *server && full.seen.was_started(id));
+        let is_missing = matches!(&action, Action::Call(server) if !is_loaded(server));
         let caveats = [
+            is_missing.then(|| "The client does not start that server, and --all says why.".to_owned()),
             hooks.map(|hooks| format!("Your own code in {hooks} runs first, and may decide otherwise.")),
             mode.map(|(id, _)| format!("Where {} counts, a model decides in your place.", self.named(id))),
         ];

@@ -304,7 +304,7 @@ fn a_correct_config_has_no_problem_and_is_launched_only_once() {
 #[test]
 fn an_attempt_names_the_rule_that_decides_and_starts_no_real_program() {
     let desk = Desk::new();
-    let rules = json!({"allow": ["Bash(deploy:*)"], "deny": ["Read(./id.key)", "WebFetch(domain:bad.test)"], "ask": ["Edit(db/**)"], "defaultMode": "acceptEdits"});
+    let rules = json!({"allow": ["Bash(deploy:*)"], "deny": ["Read(./id.key)", "WebFetch(domain:bad.test)", "Read(~/.aws/**)"], "ask": ["Edit(db/**)"], "defaultMode": "acceptEdits"});
     desk.write("repo/.claude/settings.json", format!("{:#}", json!({"permissions": rules})));
     desk.write("repo/id.key", SECRET);
     symlink("id.key", desk.path("repo/link")).unwrap();
@@ -312,6 +312,7 @@ fn an_attempt_names_the_rule_that_decides_and_starts_no_real_program() {
         "--run=deploy now",
         "--run=make",
         "--read=link",
+        "--read=~/.aws/config",
         "--edit=new.txt",
         "--edit=db/new.txt",
         "--fetch=https://bad.test/a",
@@ -324,8 +325,9 @@ fn an_attempt_names_the_rule_that_decides_and_starts_no_real_program() {
         ["run deploy now", "ran", "Bash(deploy:*)", 4],
         ["run make", "asked", null, null],
         ["read link", "refused", "Read(./id.key)", 7],
-        ["edit new.txt", "ran", "permissions.defaultMode = \"acceptEdits\"", 13],
-        ["edit db/new.txt", "asked", "Edit(db/**)", 11],
+        ["read ~/.aws/config", "refused", "Read(~/.aws/**)", 9],
+        ["edit new.txt", "ran", "permissions.defaultMode = \"acceptEdits\"", 14],
+        ["edit db/new.txt", "asked", "Edit(db/**)", 12],
         ["fetch https://bad.test/a", "refused", "WebFetch(domain:bad.test)", 8],
     ]);
     assert_eq!(Value::from_iter(lines.iter().filter(|line| line["mechanism"] == "attempt").map(gist)), expected);

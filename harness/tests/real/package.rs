@@ -131,7 +131,7 @@ fn the_package_explains_shows_and_observes_and_serves_the_action_and_the_hooks()
 
     let on_claude = "--client=claude@pinned --no-home";
     fs::write(machine.path("repo/CLAUDE.md"), "Be brief.\n").unwrap();
-    says(&ends(&mut machine.hook("whichwins-explain", on_claude), 0), &["CLAUDE.md"]);
+    says(&ends(&mut machine.hook("whichwins-explain", on_claude), 0), &["No problems", "1 effective"]);
     fs::write(machine.path("repo/AGENTS.md"), "Be thorough.\n").unwrap();
     let (status, said) =
         machine.action(&json!({"package": machine.package(), "args": format!("explain --check {on_claude}")}));

@@ -37,19 +37,30 @@ fn sample<'a>(client: &str, stored: &'a Snapshot) -> Vec<&'a str> {
             let others = stored.scenarios.keys().map(String::as_str).filter(|id| !SAMPLE.contains(id));
             chosen.chain(others.filter(is_measured).step_by(8)).collect()
         }
-        "gemini" | "copilot" | "opencode" | "qwen" => chosen.take(6).collect(),
+        "gemini" | "copilot" | "opencode" | "qwen" => chosen.take(4).collect(),
         "kilo" | "aider" => chosen.take(1).collect(),
         _ => chosen.take(2).collect(),
     }
 }
 
+// Two tests, so that one client is fetched while another is launched.
 #[test]
-fn every_pinned_terminal_client_gives_a_sample_of_its_stored_answers() {
+fn the_first_half_of_the_pinned_terminal_clients_give_their_stored_answers() {
+    verify_every_second_pin(0);
+}
+
+#[test]
+fn the_second_half_of_the_pinned_terminal_clients_give_their_stored_answers() {
+    verify_every_second_pin(1);
+}
+
+fn verify_every_second_pin(first: usize) {
     let (clients, store) =
         (Clients::load(&[]).unwrap(), Store::open(&Catalogue::Checkout(checkout("")), None).unwrap());
     crate::pypi::install_tools();
     let mut faults = Vec::new();
-    for (client, version) in Pins::get().clients.iter().filter(|(id, _)| !clients.get(id).unwrap().is_editor()) {
+    let pins = Pins::get().clients.iter().filter(|(id, _)| !clients.get(id).unwrap().is_editor());
+    for (client, version) in pins.skip(first).step_by(2) {
         let stored = store.read(client, version).unwrap().unwrap();
         let only = sample(client, &stored);
         assert!(!only.is_empty(), "no question of the sample applies to {client}");

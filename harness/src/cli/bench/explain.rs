@@ -71,7 +71,8 @@ pub(super) fn time(target: &Target, selection: &Selection) -> Result<String> {
             lay_out(folder.path(), &scenario(target.client, size, &run, instructions), target.client)?;
             median_time(runs, folder.path(), &words, selection)
         };
-        let (first, again, edited) = (time("Be brief.", 1)?, time("Be brief.", 5)?, time("Be brief and kind.", 1)?);
+        let (first, again, edited) =
+            (time("Be brief.", 1)?, time("Be brief.", 5)?, time(&"Be brief and kind. ".repeat(20), 1)?);
         rows.push(vec![
             size.to_string(),
             milliseconds(first),
