@@ -90,6 +90,7 @@ pub fn version_notes(cell: &Cell, column_version: &Version) -> Vec<String> {
 
 /// The exact program that ran, for a client whose name and version do not say it all.
 pub fn build<'a>(column: &'a Column, version: &Version) -> Option<&'a str> {
+    column.client.build.as_ref()?;
     column.snapshot(version).scenarios.values().find_map(|entry| entry.build.as_deref())
 }
 

@@ -1,8 +1,11 @@
 //! `table.md`, and the rows that a README keeps between two comments.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use regex::Regex;
+use semver::Version;
 
 use super::front::ASSUMED;
 use super::text::code_spans;
@@ -55,12 +58,18 @@ fn name(table: &Table, column: &Column) -> String {
     }
 }
 
+/// Each client's heading and the version in it, by the client's id. Finding that version takes a pass over the table.
+fn headings<'t>(table: &'t Table) -> HashMap<&'t str, (String, &'t Version)> {
+    let heading = |column: &'t Column| (column.client.id.as_str(), (name(table, column), table.version(column)));
+    table.columns.iter().map(heading).collect()
+}
+
 fn lead(cell: &Cell) -> String {
     format!("{}**{}.**", if cell.is_risk() { "⚠ Risk: " } else { "" }, escape(&cell.answer.lead))
 }
 
-fn whole_answer(table: &Table, cell: &Cell) -> String {
-    let notes = answers::version_notes(cell, table.version(cell.column));
+fn whole_answer(cell: &Cell, version: &Version) -> String {
+    let notes = answers::version_notes(cell, version);
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
     format!("{} {}", lead(cell), escape(&(cell.answer.sentence.clone() + &notes)))
 }
@@ -73,9 +82,11 @@ fn grid(corner: &str, headings: Vec<String>, rows: impl Iterator<Item = (String,
 
 /// A column for each client.
 fn side_by_side(table: &Table, rows: &[&Row]) -> String {
-    let columns = used_columns(table, rows);
+    let (columns, headings) = (used_columns(table, rows), headings(table));
     let line = |row: &&Row| {
-        let answer = |column: &&Column| row.cell(&column.client.id).map(|cell| whole_answer(table, cell));
+        let answer = |column: &&Column| {
+            row.cell(&column.client.id).map(|cell| whole_answer(cell, headings[column.client.id.as_str()].1))
+        };
         (escape(&row.scenario.question), columns.iter().map(answer).map(Option::unwrap_or_default).collect())
     };
     grid("Question", columns.iter().map(|column| name(table, column)).collect(), rows.iter().map(line))
@@ -93,10 +104,12 @@ fn client_by_client(table: &Table, rows: &[&Row]) -> String {
 
 /// A heading for each question, and under it each distinct answer with the clients that give it.
 fn question_by_question(table: &Table, rows: &[&Row]) -> String {
+    let headings = headings(table);
     let section = |row: &&Row| {
         let mut clients = IndexMap::<String, Vec<String>>::new();
         for cell in &row.cells {
-            clients.entry(whole_answer(table, cell)).or_default().push(name(table, cell.column));
+            let (name, version) = &headings[cell.column.client.id.as_str()];
+            clients.entry(whole_answer(cell, version)).or_default().push(name.clone());
         }
         let lines = clients.into_iter().map(|(answer, names)| (names.join("; "), vec![answer]));
         format!("### {}\n\n{}", escape(&row.scenario.question), grid("Clients", vec!["Answer".into()], lines))

@@ -2,6 +2,8 @@
 //!
 //! A file gets a verdict only if one scenario laid that same file out for both clients, and the first client read it.
 
+use std::collections::HashSet;
+
 use maud::{Markup, html};
 
 use super::page::Page;
@@ -81,10 +83,12 @@ fn same_file<'p, 't>(file: &Place, old: &ClientPlaces, new: &'p ClientPlaces<'t>
         let mechanism = sighting.cell.plan.scenario.mechanism;
         sighting.is_usual() && sighting.location == file.evidence.location && mechanism == file.mechanism()
     };
-    let read_by_old: Vec<_> = old.sightings.iter().filter(is_file).filter(|sighting| sighting.is_read).collect();
-    let same_candidate =
-        |a: &Sighting, b: &Sighting| a.name == b.name && a.cell.plan.scenario.id == b.cell.plan.scenario.id;
-    let compared = new.sightings.iter().filter(is_file).filter(|a| read_by_old.iter().any(|b| same_candidate(a, b)));
+    fn candidate<'s>(sighting: &'s Sighting) -> (&'s str, &'s str) {
+        (&sighting.cell.plan.scenario.id, &sighting.name)
+    }
+    let read_by_old = old.sightings.iter().filter(|sighting| sighting.is_read).filter(is_file);
+    let read_by_old: HashSet<_> = read_by_old.map(candidate).collect();
+    let compared = new.sightings.iter().filter(is_file).filter(|sighting| read_by_old.contains(&candidate(sighting)));
     compared.min_by_key(|sighting| (!sighting.is_read, sighting.cell.plan.members.len()))
 }
 
