@@ -115,6 +115,7 @@ impl Subject<'_> {
                         .filter(|(_, part)| part.mechanism == Mechanism::Mcp)
                         .map(|(_, part)| part.name.as_str()),
                 );
+                ensure!(!servers.is_empty(), "no file defines the server `{server}`, or any other");
                 ensure!(
                     servers.contains(&server.as_str()),
                     "no file defines the server `{server}`: {}",

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::action;
 use super::analysis::Analysis;
 use super::copy::{Edit, Part, PartId, PartKind, Spot, Standing, marker};
-use super::problems::Problem;
+use super::problems::{Problem, ProblemKind};
 use super::subject::Subject;
 use crate::base::marker::Marker;
 use crate::base::sandbox_paths::from_root_words;
@@ -43,8 +43,10 @@ impl Subject<'_> {
             .patch(&Vec::from_iter(files.map(|file| Spot { file, keys: Vec::new() }).chain(parts).map(Edit::Remove)))
     }
 
-    /// It asks about the worst problem, or else about the first definition.
-    pub fn emit(&self, analysis: &Analysis, problem: Option<&Problem>) -> Result<String> {
+    /// It asks about the worst problem that a scenario can hold, or else about the first definition.
+    pub fn emit(&self, analysis: &Analysis, problems: &[Problem]) -> Result<String> {
+        let is_in_files = |problem: &&Problem| problem.about.iter().all(|&id| self.file_of(id).target.is_some());
+        let problem = problems.iter().filter(|problem| problem.kind != ProblemKind::Unreadable).find(is_in_files);
         let first = || Vec::from_iter(self.parts().find(|(_, part)| self.is_own(part.spot.file)).map(|(id, _)| id));
         let mut about = problem.map_or_else(first, |problem| problem.about.clone());
         about.truncate(MAX_CANDIDATES);

@@ -95,7 +95,7 @@ impl Request<'_> {
             attempts,
             notes,
         };
-        let scenario = analysis.filter(|_| self.emit).map(|analysis| subject.emit(&analysis, report.problems.first()));
+        let scenario = analysis.filter(|_| self.emit).map(|analysis| subject.emit(&analysis, &report.problems));
         Ok((report, scenario.transpose()?))
     }
 }
@@ -114,7 +114,7 @@ pub struct Explanation {
 fn accepts(line: &str, problem: &Problem) -> bool {
     static ID: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(.*?)(?: #([0-9a-f]{6}))?( \([^()]*\))?( #.*)?$").expect("a valid pattern"));
-    let Some(found) = ID.captures(line).filter(|_| line.contains('…')) else {
+    let Some(found) = ID.captures(line).filter(|_| line.contains('…') && !line.starts_with('…')) else {
         return line.strip_prefix(&problem.id).is_some_and(|rest| rest.is_empty() || rest.starts_with(" #"));
     };
     // `…` stands for any words. A hash of the real text then says which rule or hook is meant.
