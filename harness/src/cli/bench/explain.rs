@@ -23,7 +23,17 @@ fn scenario(client: &Client, size: usize, run: &str, instructions: &str) -> Scen
         let fields =
             Fields { command, text: Some(instructions.into()).filter(|_| name.is_empty()), ..Fields::default() };
         let (mechanism, scope, label) = (Some(mechanism), Some(scope), format!("{mechanism}-{scope}-{name}"));
-        (label, Source { mechanism, scope, kind, fields, name: Some(name), ..Source::default() })
+        (
+            label,
+            Source {
+                mechanism,
+                scope,
+                kind,
+                fields,
+                name: Some(name).filter(|name| !name.is_empty()),
+                ..Source::default()
+            },
+        )
     };
     let places =
         [(Mechanism::Mcp, Scope::User), (Mechanism::Skills, Scope::Project), (Mechanism::Permissions, Scope::User)];

@@ -84,7 +84,7 @@ fn same_file<'p, 't>(file: &Place, old: &ClientPlaces, new: &'p ClientPlaces<'t>
         sighting.is_usual() && sighting.location == file.evidence.location && mechanism == file.mechanism()
     };
     fn candidate<'s>(sighting: &'s Sighting) -> (&'s str, &'s str) {
-        (&sighting.cell.plan.scenario.id, &sighting.name)
+        (&sighting.cell.plan.scenario.id, sighting.name)
     }
     let read_by_old = old.sightings.iter().filter(|sighting| sighting.is_read).filter(is_file);
     let read_by_old: HashSet<_> = read_by_old.map(candidate).collect();
