@@ -18,6 +18,7 @@ use crate::base::text;
 use crate::judge::Failure;
 use crate::runner::install::cache::{Cache, Lease};
 use crate::runner::install::{Install, installed_release};
+use crate::runner::remote::protocol::Described;
 use crate::runner::{Cause, Runner, remote};
 use crate::spec::client::{Target, Wanted};
 
@@ -61,7 +62,7 @@ impl<'a> Launcher<'a> {
             target,
             version: crate::layout::NEWEST,
             install: OnceLock::new(),
-            build: text::digest(&(own, format!("{client:?}"), installed, runner_words)),
+            build: text::digest(&(own, Described::of(client), installed, runner_words)),
             cache,
             seen: Mutex::default(),
             launches: 0.into(),
