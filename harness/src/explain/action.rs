@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::subject::is_inside;
 use crate::base::sandbox_paths::{PROBE_TOOLS, TreePath};
 use crate::base::text::shell_words;
 use crate::judge::evidence::STUB_REPLY;
@@ -81,7 +82,7 @@ impl Action {
         if own == others {
             return matches!(self, Self::Create(_)) != matches!(other, Self::Create(_));
         }
-        own.moved(others, others).or_else(|| others.moved(own, own)).is_some()
+        is_inside(own, others) || is_inside(others, own)
     }
 }
 

@@ -10,7 +10,7 @@ use semver::Version;
 use super::action::{self, Action, STUBS};
 use super::copy::{Edit, PartKind, Spot, Standing};
 use super::experiment::{Experiment, Purpose};
-use super::subject::Subject;
+use super::subject::{Subject, is_inside};
 use crate::base::input::Input;
 use crate::base::sandbox_paths::{TreePath, from_root_words, resolve};
 use crate::layout::{Content, Layout, Plan};
@@ -136,7 +136,7 @@ impl Subject<'_> {
             let Ok(path) = TreePath::parse(&from_root_words(&path)) else { continue };
             let is_free = |real: TreePath| {
                 !real.ancestors().any(|above| tree.files.contains_key(&above))
-                    && !tree.files.keys().chain(&tree.folders).any(|other| other.moved(&real, &real).is_some())
+                    && !tree.files.keys().chain(&tree.folders).any(|other| is_inside(other, &real))
             };
             if resolve(&path, &tree.links, true).is_some_and(is_free) {
                 patches[0].files.push((path, Content::Text(text)));
