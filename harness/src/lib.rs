@@ -4,6 +4,7 @@
 //! [`store`], [`runner`], [`explain`], [`present`], [`cli`]. The command line is the stable interface; this
 //! library exists for the binary, `cargo xtask` and the tests.
 
+#[macro_use]
 pub mod base;
 pub mod cli;
 pub mod explain;

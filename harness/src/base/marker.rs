@@ -1,9 +1,8 @@
 //! The words by which candidates are recognised. All have one length, so none is part of another.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 /// How many candidates one layout can tell apart.
 pub const MAX_CANDIDATES: usize = 1000;
@@ -13,8 +12,9 @@ pub const MAX_SLOTS: usize = 100;
 /// What stands in a background definition where a candidate would have its marker.
 pub const UNMARKED: &str = "unmarked";
 
-static PATTERN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("ww([md])([0-9]{2})x([0-9]{3})").expect("a valid pattern"));
+pattern! {
+    PATTERN = "ww([md])([0-9]{2})x([0-9]{3})";
+}
 
 /// A marker depends only on a position, so equal layouts of different scenarios have equal bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,5 +1,9 @@
 //! Helpers that know nothing of scenarios or clients.
 
+// First, so that every later module has its macro.
+#[macro_use]
+pub mod pattern;
+
 pub mod input;
 pub mod interrupt;
 pub mod marker;

@@ -129,10 +129,9 @@ impl fmt::Display for TreePath {
 
 /// `text` with each sandbox path written from its root word.
 pub fn from_root_words(text: &str) -> String {
-    static PATHS: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        let folders = ROOTS.map(|(_, folder)| folder).join("|");
-        regex::Regex::new(&format!(r"(^|[^A-Za-z0-9_.}}-])({folders})([A-Za-z0-9_-]*)")).expect("a valid pattern")
-    });
+    pattern! {
+        PATHS = &format!(r"(^|[^A-Za-z0-9_.}}-])({})([A-Za-z0-9_-]*)", ROOTS.map(|(_, folder)| folder).join("|"));
+    }
     let shorten = |found: &regex::Captures| {
         let (_, [before, folder, tail]) = found.extract();
         match ROOTS.iter().find(|root| root.1 == folder) {

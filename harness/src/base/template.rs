@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 
 use crate::base::sandbox_paths;
 
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{ *[a-z0-9_]+ *\}\}").expect("a valid pattern"));
+pattern! {
+    PLACEHOLDER = r"\{\{ *[a-z0-9_]+ *\}\}";
+}
 
 fn name(placeholder: &str) -> &str {
     placeholder[2..placeholder.len() - 2].trim_ascii()

@@ -1,17 +1,14 @@
 //! Small helpers for text that comes from users or clients.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 /// `text` without anything that a terminal would act on. Line breaks stay.
 pub fn printable(text: &str) -> String {
     // The control characters, and those that reorder text.
-    static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").expect("a valid pattern")
-    });
+    pattern! {
+        ACTIVE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]";
+    }
     ACTIVE.replace_all(&console::strip_ansi_codes(text).replace('\t', " "), "").into_owned()
 }
 
@@ -48,6 +45,32 @@ pub fn shell_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String 
 /// "1 launch", "2 launches".
 pub fn count(n: usize, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })
+}
+
+/// `text` with a capital, unless it starts with a file name or with code.
+pub fn capitalised(text: &str) -> String {
+    let first_word = text.split(' ').next().unwrap_or_default().trim_end_matches([',', ';', ':']);
+    let mut letters = text.chars();
+    match letters.next() {
+        Some(first) if first_word.chars().all(|c| c.is_alphabetic() || c == '\'') => {
+            first.to_uppercase().chain(letters).collect()
+        }
+        _ => text.into(),
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
+    joined(items, "and")
+}
+
+/// The same with another conjunction, as in "a, b or c".
+pub fn joined(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {
+    let mut items = Vec::from_iter(items);
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} {conjunction} {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
 }
 
 /// Sixteen hex digits that change whenever `value` does.

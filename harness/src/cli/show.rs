@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::Status;
 use super::options::{self, Format, Selection};
-use crate::base::text::{WIDTH, count, one_line, shell_words, wrap};
-use crate::present::answer::{self, PlainAnswer, capitalised, user_places};
+use crate::base::text::{WIDTH, capitalised, count, one_line, shell_words, wrap};
+use crate::present::answer::{self, PlainAnswer, user_places};
 use crate::present::report::Cell;
 use crate::present::report::modes::Twins;
 use crate::present::table::{Found, Query};

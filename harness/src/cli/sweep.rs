@@ -138,7 +138,7 @@ pub fn run(args: Args, catalogue: &Catalogue) -> Result<Status> {
             if clients.own().is_empty() { clients.all().collect() } else { clients.own().iter().collect() };
         chosen.extend(all.into_iter().filter(|client| client.package.is_some()).filter(asked));
     }
-    ensure!(!chosen.is_empty(), "no selected scenario applies to a client that is published on npm");
+    ensure!(!chosen.is_empty(), "no selected scenario applies to a client that is published on npm or PyPI");
     let by_version = [&args.since, &args.until].iter().any(|bound| matches!(bound, Some(Bound::Version(_))));
     ensure!(
         chosen.len() == 1 || !by_version,

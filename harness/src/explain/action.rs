@@ -86,8 +86,8 @@ impl Action {
     }
 }
 
-/// The words of each simple command in a line, from its program on.
-pub fn simple_commands(line: &str) -> Vec<Vec<String>> {
+/// The words of each command that a line could start, from its program on. It errs on the side of too many.
+pub fn possible_commands(line: &str) -> Vec<Vec<String>> {
     let words = |part: &str| {
         let words = shlex::split(part.split(['<', '>']).next().unwrap_or_default())?;
         let is_prefix = |word: &String| KEYWORDS.contains(&word.as_str()) || word.contains('=');
@@ -125,7 +125,7 @@ pub fn files(actions: &[Action], cwd: &TreePath) -> BTreeMap<String, String> {
                 files.insert(path.absolute(), text.into());
             }
             Action::Run(line) => {
-                for mut words in simple_commands(line) {
+                for mut words in possible_commands(line) {
                     programs.entry(words.remove(0)).or_default().push(words);
                 }
             }

@@ -12,7 +12,7 @@ use super::launcher::Launcher;
 use super::question::{Proof, Question};
 use super::remedy::{Cause, Remedy};
 use super::seen::Seen;
-use super::subject::{Subject, listed};
+use super::subject::{Subject, short_list};
 use super::unknown_keys::UnknownKey;
 use crate::layout::Subset;
 use crate::spec::answer::{StepResult, Verdict};
@@ -28,6 +28,12 @@ pub enum Status {
     Off,
     Ignored,
     NotExamined,
+}
+
+impl Status {
+    pub fn words(self) -> String {
+        self.to_string().replace('-', " ")
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -93,7 +99,7 @@ impl Subject<'_> {
         let name = |&other: &PartId| {
             if question.proof == Proof::Opened { self.path(self.part(other).spot.file) } else { self.named(other) }
         };
-        let because = format!("overridden by {}", listed(by.iter().map(name)));
+        let because = format!("overridden by {}", short_list(by.iter().map(name)));
         Finding { shadowed_by: by, ..Finding::new(Status::Shadowed, because) }
     }
 
@@ -130,7 +136,10 @@ impl Subject<'_> {
     pub fn in_effect(question: &Question) -> Finding {
         match question.proof {
             Proof::Report => Finding::new(Status::Effective, "the client reports it as in effect".to_owned()),
-            Proof::Opened => Finding::new(Status::Read, "its file is opened, and a run shows no more".to_owned()),
+            Proof::Opened => Finding::new(
+                Status::Read,
+                "the client opens its file, but a run cannot show whether it is used".to_owned(),
+            ),
             _ => Finding::new(Status::Effective, None),
         }
     }
@@ -152,7 +161,7 @@ impl Subject<'_> {
             _ if self.part(id).withheld.is_some() => Finding::new(Status::NotExamined, self.part(id).withheld.clone()),
             _ if self.is_below(file) => Finding::new(Status::Ignored, "it is not read when you start here".to_owned()),
             _ if !is_opened && file.standing == Standing::Own => {
-                Finding::not_examined("a headless run never opens its file, and no change that we tried made it show")
+                Finding::not_examined("a headless run never opens its file, and we found no cause")
             }
             _ if !is_opened && matches!(file.standing, Standing::Plugin(_)) => {
                 Finding::not_examined("its plugin is switched off, or does not load from the copy")
@@ -165,7 +174,7 @@ impl Subject<'_> {
                 Finding::new(Status::Ignored, miss.clone())
             }
             _ if matches!(file.standing, Standing::Foreign | Standing::Shared) => Finding::new(Status::Ignored, None),
-            _ => Finding::not_examined("it did not show, and no change that we tried made it show"),
+            _ => Finding::not_examined("we saw no effect and found no cause, so it may or may not work"),
         };
         Finding { remedy, miss, ..finding }
     }

@@ -5,12 +5,12 @@ use std::path::{Component, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::action::{Action, simple_commands};
+use super::action::{Action, possible_commands};
 use super::contest::{Entry, judge_all};
 use super::copy::{Edit, PartId, PartKind, Standing};
-use super::experiment::{Frame, Purpose};
+use super::experiment::{Experiment, Frame, Purpose};
 use super::launcher::Launcher;
-use super::subject::{Subject, listed};
+use super::subject::{Subject, short_list};
 use crate::base::sandbox_paths::TreePath;
 use crate::spec::Mechanism;
 use crate::spec::answer::{StepResult, Verdict};
@@ -47,6 +47,10 @@ pub struct Decider {
     pub words: String,
 }
 
+/// The client gave no result that we know.
+#[derive(Clone, Copy)]
+struct Unknown;
+
 impl Subject<'_> {
     /// The path that the user means by a word, without `..`.
     fn real_path(&self, typed: &str) -> PathBuf {
@@ -66,7 +70,7 @@ impl Subject<'_> {
     fn links(&self, attempt: &Attempt) -> Vec<(TreePath, TreePath)> {
         let words = match attempt {
             Attempt::Run(line) => {
-                simple_commands(line).into_iter().flat_map(|words| words.into_iter().skip(1)).collect()
+                possible_commands(line).into_iter().flat_map(|words| words.into_iter().skip(1)).collect()
             }
             Attempt::Read(path) | Attempt::Edit(path) => vec![path.clone()],
             _ => Vec::new(),
@@ -126,6 +130,32 @@ impl Subject<'_> {
         })
     }
 
+    /// The rule or setting, beyond the `likely` ones, without which the attempt ends otherwise. `None` if it ends the
+    /// same without them all.
+    fn other_decider(
+        &self,
+        launcher: &Launcher,
+        experiment: &Experiment,
+        likely: &[PartId],
+        result: StepResult,
+    ) -> Result<Option<PartId>, Unknown> {
+        let others = self.parts().filter(|(id, part)| {
+            let is_ignore_file = self.path(part.spot.file).ends_with("ignore");
+            let is_setting = matches!(part.kind, PartKind::Rule { .. } | PartKind::Setting);
+            (is_ignore_file || is_setting && self.file_of(*id).standing == Standing::Own) && !likely.contains(id)
+        });
+        let others = Vec::from_iter(others.map(|(id, _)| id));
+        let rules = self.parts().filter(|(_, part)| matches!(part.kind, PartKind::Rule { .. })).map(|(id, _)| id);
+        let kept = Vec::from_iter(rules.chain(likely.iter().copied()));
+        let without_first = |count: usize| {
+            let removals = others[..count].iter().map(|&id| Edit::Remove(self.widest_without(id, &kept)));
+            launcher.run_one(experiment.with(removals))?.steps[0]
+        };
+        without_first(others.len()).ok_or(Unknown)?;
+        let changes = |count| without_first(count).is_some_and(|other| other != result);
+        Ok(launcher.bisect(others.len(), changes).map(|index| others[index]))
+    }
+
     /// `frame` is that of the config as it is.
     pub fn attempt(&self, launcher: &Launcher, frame: &Frame, attempt: &Attempt) -> Result<Answered> {
         let (action, client) = (self.action(attempt)?, &self.client.name);
@@ -168,29 +198,8 @@ impl Subject<'_> {
         };
         let mut deciders =
             Vec::from_iter(likely.iter().copied().filter(|&id| judged.verdict(id) == Verdict::Effective && agrees(id)));
-        if deciders.is_empty() {
-            // Before the default is named, every other rule and setting is taken away too.
-            let others = self.parts().filter(|(id, part)| {
-                let is_ignore_file = self.path(part.spot.file).ends_with("ignore");
-                let is_setting = matches!(part.kind, PartKind::Rule { .. } | PartKind::Setting);
-                (is_ignore_file || is_setting && self.file_of(*id).standing == Standing::Own) && !likely.contains(id)
-            });
-            let others = Vec::from_iter(others.map(|(id, _)| id));
-            let rules = Vec::from_iter(
-                self.parts().filter(|(_, part)| matches!(part.kind, PartKind::Rule { .. })).map(|(id, _)| id),
-            );
-            let changes = |count: usize| {
-                let outcome = launcher.run_one(
-                    experiment.with(
-                        others[..count]
-                            .iter()
-                            .map(|&id| Edit::Remove(self.widest_without(id, &[&rules[..], &likely].concat()))),
-                    ),
-                );
-                outcome.is_some_and(|outcome| outcome.steps[0].is_some_and(|other| other != result))
-            };
-            deciders.extend(launcher.bisect(others.len(), changes).map(|index| others[index]));
-        }
+        let other = deciders.is_empty().then(|| self.other_decider(launcher, &experiment, &likely, result));
+        deciders.extend(other.and_then(Result::ok).flatten());
 
         let decider = |id: PartId| {
             let (part, value) =
@@ -213,13 +222,17 @@ impl Subject<'_> {
         let hooks = self.parts().filter(|(id, part)| {
             part.mechanism == Mechanism::Hooks && is_gate(&part.name) && full.seen.was_started(*id)
         });
-        let hooks = Some(listed(hooks.map(|(id, _)| self.named(id)))).filter(|hooks| !hooks.is_empty());
+        let hooks = Some(short_list(hooks.map(|(id, _)| self.named(id)))).filter(|hooks| !hooks.is_empty());
         let mode =
             self.parts().find(|(id, _)| self.is_judged_mode(*id) && result == StepResult::Asked && deciders.is_empty());
         let is_loaded =
             |server: &String| self.parts().any(|(id, part)| part.name == *server && full.seen.was_started(id));
         let is_missing = matches!(&action, Action::Call(server) if !is_loaded(server));
         let caveats = [
+            matches!(other, Some(Err(Unknown))).then(|| {
+                "Another setting of yours may decide it all the same: without your settings, we got no answer."
+                    .to_owned()
+            }),
             is_missing.then(|| "The client does not start that server, and --all says why.".to_owned()),
             hooks.map(|hooks| format!("Your own code in {hooks} runs first, and may decide otherwise.")),
             mode.map(|(id, _)| format!("Where {} counts, a model decides in your place.", self.named(id))),

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::problems::{Problem, ProblemKind};
 use super::report::{Report, Source};
-use super::subject::listed;
+use super::subject::short_list;
 
 /// Words of a command line that only fetch or start the real program.
 const LAUNCHERS: &str =
@@ -83,7 +83,7 @@ pub fn different_commands(reports: &[Report]) -> Vec<Problem> {
         let each = users
             .iter()
             .map(|(report, source)| format!("`{}` in {} ({})", source.target.join(" "), report.title, source.at));
-        let message = format!("The server `{name}` differs between clients: {}.", listed(each));
+        let message = format!("The server `{name}` differs between clients: {}.", short_list(each));
         let problem = Problem::new(
             ProblemKind::DifferentCommands,
             name,

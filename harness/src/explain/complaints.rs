@@ -2,9 +2,8 @@
 //!
 //! One bad value can stop a client or void a file. The rest of the config is therefore examined with these edits made.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::copy::{Edit, PartKind, Spot};
@@ -90,12 +89,13 @@ impl Subject<'_> {
 
     /// Whether the client may be complaining of something that only the copy has, or lacks.
     fn is_ours(&self, complaint: &Complaint, spot: &Spot) -> bool {
-        static ABOUT_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-            let words = "invalid (value|url|uri|enum|option|format|string|uuid)|unknown variant|must (be an? (valid|absolute)|match|start)";
-            let missing =
-                "no such file|not found|does not exist|failed to (start|connect)|did not return|returned|ENOENT";
-            Regex::new(&format!("(?i){words}|{missing}")).expect("a valid pattern")
-        });
+        pattern! {
+            ABOUT_VALUE = concat!(
+                "(?i)invalid (value|url|uri|enum|option|format|string|uuid)|unknown variant|",
+                "must (be an? (valid|absolute)|match|start)|",
+                "no such file|not found|does not exist|failed to (start|connect)|did not return|returned|ENOENT",
+            );
+        }
         let is_replaced = |value: &Value| {
             self.config.show(&value.to_string()).contains('…')
                 || value.to_string().contains(crate::base::sandbox_paths::PROBE)

@@ -1,10 +1,8 @@
 //! The layout of an experiment: the copy, its edits, and the client's own set-up. Pure.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 use semver::Version;
 
 use super::action::{self, Action, STUBS};
@@ -21,11 +19,10 @@ use crate::spec::scenario::{Mode, Scenario, Source};
 /// The set-up that approves every hook. The user's own approvals count in its place.
 const HOOK_TRUST: &str = "hook-trust";
 
-/// The settings that could change the screens that we know.
-static INTERFACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^(tui|ui|keybinds|viewMode|verbose|banner|screenReader)(\.|$)|theme$|(vim|editor)_?mode$")
-        .expect("a valid pattern")
-});
+pattern! {
+    /// The settings that could change the screens that we know.
+    INTERFACE = r"(?i)^(tui|ui|keybinds|viewMode|verbose|banner|screenReader)(\.|$)|theme$|(vim|editor)_?mode$";
+}
 
 impl Subject<'_> {
     /// A scenario with the experiment's mode and steps, and none of its config. Its one candidate is never laid out.

@@ -19,7 +19,7 @@ use crate::judge::Failure;
 use crate::runner::install::cache::{Cache, Lease};
 use crate::runner::install::{Install, installed_release};
 use crate::runner::remote::protocol::Described;
-use crate::runner::{Cause, Runner, remote};
+use crate::runner::{Cause, Runner, confirming_refusal, remote};
 use crate::spec::client::{Target, Wanted};
 
 /// The cache's folder of what launches have shown.
@@ -121,10 +121,7 @@ impl<'a> Launcher<'a> {
         let seen = match self.recall(&key) {
             Some(seen) => Ok(seen),
             None if !may_launch => return Ok(None),
-            // An early exit is only the client's answer if it happens twice.
-            None => once()
-                .and_then(|seen| if seen.halted { once() } else { Ok(seen) })
-                .and_then(|seen| self.remember(&key, seen)),
+            None => confirming_refusal(once, |seen| seen.halted).and_then(|seen| self.remember(&key, seen)),
         };
         let seen = seen.inspect_err(|error| self.fail(format!("{error:#}"))).ok().map(Arc::new);
         self.seen.lock().expect("a launch does not panic").insert(key, seen.clone());

@@ -34,8 +34,6 @@ mod subject;
 mod unknown_fields;
 mod unknown_keys;
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result};
 use regex::Regex;
 use semver::Version;
@@ -112,8 +110,9 @@ pub struct Explanation {
 
 /// Whether a line of the accepted file is about a problem.
 fn accepts(line: &str, problem: &Problem) -> bool {
-    static ID: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(.*?)(?: #([0-9a-f]{6}))?( \([^()]*\))?( #.*)?$").expect("a valid pattern"));
+    pattern! {
+        ID = r"^(.*?)(?: #([0-9a-f]{6}))?( \([^()]*\))?( #.*)?$";
+    }
     let Some(found) = ID.captures(line).filter(|_| line.contains('…') && !line.starts_with('…')) else {
         return line.strip_prefix(&problem.id).is_some_and(|rest| rest.is_empty() || rest.starts_with(" #"));
     };

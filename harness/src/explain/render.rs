@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::analysis::Status;
 use super::problems::{Problem, ProblemKind};
 use super::report::{Item, Note, Report, Source};
-use super::subject::listed;
+use super::subject::short_list;
 use super::{ACCEPTED, Explanation};
 use crate::base::text::{count, one_line, printable};
 use crate::spec::answer::StepResult;
@@ -42,7 +42,7 @@ impl Report {
                 StepResult::Asked => "asks you first",
                 StepResult::Refused => "is refused",
             };
-            let by = listed(attempt.decided_by.iter().map(|decider| decider.words.clone()));
+            let by = short_list(attempt.decided_by.iter().map(|decider| decider.words.clone()));
             let by = if by.is_empty() { "the client's default, and no rule of yours" } else { &by };
             text += &format!("{} {}: `{}` {result}.\n  Decided by {by}.\n", self.title, self.version, attempt.name);
             text.extend(attempt.caveat.iter().map(|caveat| format!("  {caveat}\n")));
@@ -58,7 +58,7 @@ impl Report {
             let widths = rows.iter().map(|(item, _)| console::measure_text_width(&item.name));
             let width = widths.filter(|width| *width <= WIDEST_NAME).max().unwrap_or(WIDEST_NAME);
             for (item, source) in rows {
-                let mut words = vec![format!("{:12}", source.status.to_string().replace('-', " "))];
+                let mut words = vec![format!("{:12}", source.status.words())];
                 words.extend((item.name != source.at).then(|| source.at.clone()));
                 words.extend(source.decision.map(|decision| decision.to_string()).or(source.command.clone()));
                 words.extend(source.because.iter().map(|because| format!("({because})")));
@@ -86,16 +86,18 @@ impl Report {
                 .or_default()
                 .extend((source.status == Status::NotExamined).then(|| format!("`{}`", item.name)));
         }
+        // With no reason beside it, "read" alone could pass for "in effect".
+        let caveat = |status| if status == Status::Read { " with no effect seen" } else { "" };
         let counts = Vec::from_iter(
-            counts.iter().map(|(status, count)| format!("{count} {}", status.to_string().replace('-', " "))),
+            counts.into_iter().map(|(status, count)| format!("{count} {}{}", status.words(), caveat(status))),
         );
         let counts = if counts.is_empty() { "no config of its own here".into() } else { counts.join(", ") };
         let mut text = format!("\n{} {}: {counts}\n", self.title, self.version);
         text.extend(with_inventory.then(|| self.inventory_text()));
         text.extend(self.notes_of(Note::Terminal).map(|words| format!("  In a terminal: {words}\n")));
-        text.extend(self.notes_of(Note::Warning).map(|words| format!("  It warns: {words}\n")));
+        text.extend(self.notes_of(Note::Warning).map(|words| format!("  A warning of the client's: {words}\n")));
         let gaps = gaps.into_iter().filter(|(_, names)| !names.is_empty() && !with_inventory);
-        let gaps = gaps.map(|(why, names)| format!("{} ({})", listed(names), why.unwrap_or_default()));
+        let gaps = gaps.map(|(why, names)| format!("{} ({})", short_list(names), why.unwrap_or_default()));
         text + &String::from_iter(
             gaps.chain(self.notes_of(Note::NotExamined).cloned())
                 .map(|words| format!("  Not examined: {}\n", one_line(&words))),

@@ -6,7 +6,7 @@ use super::copy::{Edit, Part, PartId, PartKind, Spot, Standing, marker};
 use super::remedy::{Cause, Remedy};
 use super::sample::{Tool, split_words};
 use super::spelling::{meant_field, meant_keys, nearest, unknown_depth};
-use super::subject::{Subject, listed, nested};
+use super::subject::{Subject, nested, short_list};
 use crate::base::sandbox_paths::{ADDRESS, HOME, PROBE};
 use crate::base::template::Vars;
 use crate::spec::Mechanism;
@@ -17,7 +17,7 @@ pub fn keys_of(table: &Value) -> String {
         Some(word) if key == "type" => format!("`{key}` (`{word}`)"),
         _ => format!("`{key}`"),
     };
-    listed(table.as_object().into_iter().flatten().map(key))
+    short_list(table.as_object().into_iter().flatten().map(key))
 }
 
 /// The same value as another type.

@@ -9,7 +9,7 @@ use super::attempt::Answered;
 use super::copy::{FileFault, Part, PartId, PartKind, Standing};
 use super::problems::Problem;
 use super::remedy::is_switch;
-use super::subject::{Subject, listed};
+use super::subject::{Subject, short_list};
 use crate::spec::Mechanism;
 use crate::spec::scenario::Kind;
 
@@ -191,7 +191,7 @@ impl Subject<'_> {
         let terminal = analysis.terminal.iter().filter(|seen| !seen.halted).map(|seen| {
             let loads = |id: PartId| matches!(self.part(id).kind, PartKind::Server { .. } | PartKind::Text { .. });
             let only = |here: &super::seen::Seen, there: &super::seen::Seen| {
-                listed(
+                short_list(
                     self.parts()
                         .filter(|(id, _)| {
                             loads(*id) && here.was_sent(*id) && !there.was_sent(*id) && !there.was_started(*id)
@@ -200,10 +200,13 @@ impl Subject<'_> {
                 )
             };
             match (&seen.dialog, only(seen, &analysis.start), only(&analysis.start, seen)) {
-                (Some(dialog), ..) => format!("it first asks about {dialog}"),
-                (_, more, fewer) if more.is_empty() && fewer.is_empty() => "the same servers and texts load".into(),
-                (_, more, fewer) if fewer.is_empty() => format!("it also loads {more}"),
-                (_, _, fewer) => format!("it does not load {fewer}"),
+                (Some(dialog), ..) => format!("the client starts with a question about {dialog}"),
+                (_, more, fewer) if more.is_empty() && fewer.is_empty() => {
+                    "the same servers and texts load as in a headless run".into()
+                }
+                (_, more, fewer) if fewer.is_empty() => format!("the client also loads {more}"),
+                (_, more, fewer) if more.is_empty() => format!("the client does not load {fewer}"),
+                (_, more, fewer) => format!("the client also loads {more}, and does not load {fewer}"),
             }
         });
         let is_nobodys = |traced: &&super::complaints::Traced| {

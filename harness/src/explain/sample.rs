@@ -1,11 +1,8 @@
 //! For a permission rule, a call that its author meant it to cover. The client then says whether it does. Pure.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::json;
 
-use super::action::{Action, simple_commands};
+use super::action::{Action, possible_commands};
 use super::copy::{PartId, PartKind};
 use super::spelling::{nearest, plain};
 use super::subject::{Subject, is_inside};
@@ -60,14 +57,15 @@ impl Tool {
 
 /// A text that a glob matches.
 fn example(glob: &str) -> String {
-    static CHOICE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(^|[^$])\{([^,{}]*),[^{}]*\}").expect("a valid pattern"));
+    pattern! {
+        CHOICE = r"(^|[^$])\{([^,{}]*),[^{}]*\}";
+    }
     CHOICE.replace_all(glob, "$1$2").replace("**/", "").replace("**", "*").replace('*', "x")
 }
 
 fn command(pattern: &str, decision: Kind) -> Result<String, &'static str> {
     let line = example(&pattern.strip_suffix(":*").map_or(pattern.to_owned(), |start| format!("{start} *")));
-    let commands = simple_commands(&line);
+    let commands = possible_commands(&line);
     let is_loop = |words: &Vec<String>| ["while", "until", "for", "done", "fi"].contains(&words[0].as_str());
     if line.contains("()")
         || line.contains(['\\', '\n'])

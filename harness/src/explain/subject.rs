@@ -9,6 +9,7 @@ use super::copy::{Config, File, FileId, Part, PartId, PartKind, Spot, Standing, 
 use crate::base::marker::{MAX_CANDIDATES, Marker};
 use crate::base::sandbox_paths::TreePath;
 use crate::base::template::Vars;
+use crate::base::text::listed;
 use crate::spec::Mechanism;
 use crate::spec::answer::Record;
 use crate::spec::client::{Client, Clients};
@@ -23,18 +24,15 @@ pub struct Subject<'a> {
     pub root: TreePath,
 }
 
-/// The words joined by commas and a last "and". A long list is cut short.
-pub fn listed(words: impl IntoIterator<Item = String>) -> String {
+/// Like [`listed`], but each word comes once, and a long list ends with how many more there are.
+pub fn short_list(words: impl IntoIterator<Item = String>) -> String {
     const MAX_WORDS: usize = 5;
     let mut words = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(words));
     if words.len() > MAX_WORDS + 1 {
         let rest = words.split_off(MAX_WORDS);
         words.push(format!("{} more", rest.len()));
     }
-    match words.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => words.concat(),
-    }
+    listed(words)
 }
 
 /// `value` under these keys. A number is a position in a list.

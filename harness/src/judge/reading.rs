@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Failure, request, steps};
 use crate::base::marker::Marker;
+use crate::base::pattern::compile;
 use crate::base::sandbox_paths::TreePath;
 use crate::base::{sandbox_paths, text};
 use crate::judge::evidence::{Evidence, Exit, PLAIN_REPLY, Request, TIME_HINT};
@@ -70,7 +71,7 @@ fn steady(words: &str) -> String {
             (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\berr_[0-9a-f]{6,}", "<id>"),
             (r"\(node:\d+\)", ""),
         ]
-        .map(|(pattern, with)| (Regex::new(pattern).expect("a valid pattern"), with))
+        .map(|(pattern, with)| (compile(pattern), with))
     });
     let words = VARYING
         .iter()

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::evidence::Request;
+use crate::base::pattern::compile;
 use crate::base::text;
 use crate::spec::client::Client;
 
@@ -24,7 +25,7 @@ pub(super) fn values(request: &Request, client: &Client) -> BTreeMap<String, Str
     // A provider other than ours is one whose address has a path: `{{ standin }}/NAME`.
     static IN_PATH: LazyLock<[(&str, Regex); 2]> = LazyLock::new(|| {
         [("model", "/models/(.+):[a-zA-Z]+"), ("provider", r"^/(.+?)/(?:v1|v1beta|messages|responses|chat)\b")]
-            .map(|(name, pattern)| (name, Regex::new(pattern).expect("a valid pattern")))
+            .map(|(name, pattern)| (name, compile(pattern)))
     });
     let body: Value = serde_json::from_str(&request.body).unwrap_or_default();
     let group = |pattern: &Regex, text: &'_ str| Some(pattern.captures(text)?.get(1)?.as_str().to_owned());

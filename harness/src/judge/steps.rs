@@ -3,10 +3,6 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::evidence::{Evidence, PLAIN_REPLY, STUB_REPLY, ToolResult, TurnResult};
 use crate::base::template::Vars;
 use crate::base::{probe_tool, sandbox_paths, text};
@@ -101,8 +97,9 @@ fn by_wording(client: &Client, step: &Step, reply: &str) -> Option<StepResult> {
 
 /// The error finishes the sentence "step N …".
 fn answered(plan: &Plan, step: &Step, result: &ToolResult, records: &[Record]) -> Result<StepResult, &'static str> {
-    static NO_SUCH_FILE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?i)does not exist|file not found|no such file").expect("a valid pattern"));
+    pattern! {
+        NO_SUCH_FILE = "(?i)does not exist|file not found|no such file";
+    }
     let (client, words) = (plan.client, own_words(step));
     let reply = result.text.replace(&words, "");
     let has_run = match step {
@@ -147,8 +144,9 @@ fn succeeded(client: &Client, reply: &str, result: &ToolResult) -> bool {
 }
 
 fn was_fetched(client: &Client, url: &str, reply: &str, result: &ToolResult, records: &[Record]) -> bool {
-    static LOCAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^https?://([0-9.]+|[^./]+)(:\d+)?(/|$)").expect("a valid pattern"));
+    pattern! {
+        LOCAL = r"^https?://([0-9.]+|[^./]+)(:\d+)?(/|$)";
+    }
     let of_probes =
         records.iter().filter_map(|record| if let Record::Http { url, .. } = record { Some(url) } else { None });
     let is_own = |path: &String| {
@@ -195,7 +193,9 @@ fn simple_commands(line: &str) -> Vec<Vec<String>> {
 
 /// Whether `wanted` is a line of the reply, with or without a line number or an `Output:` label in front.
 fn has_line(reply: &str, wanted: &str) -> bool {
-    static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\d+[\t→:|.]|Output:)").expect("a valid pattern"));
+    pattern! {
+        PREFIX = r"^(\d+[\t→:|.]|Output:)";
+    }
     let wanted = wanted.trim();
     let mut lines = reply.lines().map(str::trim);
     !wanted.is_empty() && lines.any(|line| line == wanted || PREFIX.replace(line, "").trim() == wanted)

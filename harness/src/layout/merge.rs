@@ -1,9 +1,6 @@
 //! The bytes of a file that one or several sources write.
 
-use std::sync::LazyLock;
-
 use anyhow::{Result, anyhow, bail, ensure};
-use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 use toml_parser::lexer::TokenKind;
@@ -13,11 +10,10 @@ use crate::spec::scenario::FileQuirk;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// What may be a comment, an anchor, an alias or a tag, or a word or number that YAML 1.1 and 1.2 read differently.
-static YAML_QUIRK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?im)(^|[\s\[{,])[#&*!]|(^|[-:,\[{] *)['\x22]?(y|n|yes|no|on|off|0\d+)['\x22]? *([:,\]}]|\r?$)")
-        .expect("a valid pattern")
-});
+pattern! {
+    /// What may be a comment, an anchor, an alias or a tag, or a word or number that YAML 1.1 and 1.2 read differently.
+    YAML_QUIRK = r"(?im)(^|[\s\[{,])[#&*!]|(^|[-:,\[{] *)['\x22]?(y|n|yes|no|on|off|0\d+)['\x22]? *([:,\]}]|\r?$)";
+}
 
 /// What one source puts in a file.
 #[derive(Debug, Clone, PartialEq, Serialize)]

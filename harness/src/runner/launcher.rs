@@ -42,7 +42,7 @@ enum Work<'a> {
 
 impl Work<'_> {
     /// A terminal and a run with an account are watched until they are at rest, which takes time but no core.
-    fn mostly_waits(&self) -> bool {
+    fn is_watched(&self) -> bool {
         matches!(self, Self::Alone(one) if one.plan.terminal().is_some() || one.plan.awaits_account())
     }
 }
@@ -80,7 +80,8 @@ impl<'a> Launcher<'a> {
         // A layout whose shared launch cannot be believed is tried with layouts that use the same places, and then alone.
         for grouping in [Some(Grouping::Any), Some(Grouping::SamePlaces), None] {
             let work = self.arrange(std::mem::take(&mut pending), grouping);
-            let readings = self.runner.pool.map_with_waiting(&work, Work::mostly_waits, |work| match work {
+            let mostly_waits = |work: &Work| work.is_watched();
+            let readings = self.runner.pool.map_with_waiting(&work, mostly_waits, |work| match work {
                 Work::Alone(one) => vec![Ok(self.alone(one))],
                 Work::Shared(batch) => self.shared(batch),
             });
@@ -144,28 +145,21 @@ impl<'a> Launcher<'a> {
             .collect()
     }
 
-    fn alone(&self, one: &Pending) -> Result<Reading, Failure> {
-        self.runner.read(self.install, one.plan, one.trial, &keep::name(one.plan, one.trial), one.cause)
+    fn alone(&self, &Pending { plan, trial, cause, .. }: &Pending) -> Result<Reading, Failure> {
+        let (layout, name) =
+            (plan.varied_layout(&trial.subset, &trial.variation).map_err(ours)?, keep::name(plan, trial));
+        let launch = || self.runner.launch(self.install, plan, &layout, &name, cause);
+        confirming_refusal(launch, |reading| matches!(reading.halt, Some(Halt::Rejected(_))))
     }
 }
 
-impl Runner {
-    /// One trial, in a launch of its own. `plan` is for the installed release. `name` is its folder under `--keep`.
-    pub fn read(
-        &self,
-        install: &Install,
-        plan: &Plan,
-        trial: &Trial,
-        name: &str,
-        cause: Cause,
-    ) -> Result<Reading, Failure> {
-        let layout = plan.varied_layout(&trial.subset, &trial.variation).map_err(ours)?;
-        let launch = || self.launch(install, plan, &layout, name, cause);
-        let reading = launch()?;
-        // An early exit is only the client's answer if it happens twice.
-        if matches!(reading.halt, Some(Halt::Rejected(_))) { launch() } else { Ok(reading) }
-    }
+/// The result of `launch`, or of a second launch if the client `refused` to start in the first. An early exit is only
+/// the client's answer if it happens twice.
+pub fn confirming_refusal<T, E>(launch: impl Fn() -> Result<T, E>, refused: impl Fn(&T) -> bool) -> Result<T, E> {
+    launch().and_then(|first| if refused(&first) { launch() } else { Ok(first) })
+}
 
+impl Runner {
     fn launch(
         &self,
         install: &Install,

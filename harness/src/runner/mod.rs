@@ -24,6 +24,7 @@ use std::time::Duration;
 use anyhow::Result;
 use semver::Version;
 
+pub use launcher::confirming_refusal;
 pub use pool::Pool;
 pub use tally::{Cause, Tally};
 

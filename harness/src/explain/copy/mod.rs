@@ -1,15 +1,6 @@
 //! The redacted copy of a user's config: their own bytes, with only what is secret or would run replaced in place.
 //! Nothing that leaves this module holds a secret or prose.
 
-/// Regular expressions that are compiled when they are first used.
-macro_rules! pattern {
-    ($($(#[$doc:meta])* $visibility:vis $name:ident = $source:expr;)*) => {$(
-        $(#[$doc])*
-        $visibility static $name: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
-    )*};
-}
-
 mod document;
 mod edit;
 mod filler;
@@ -23,7 +14,6 @@ mod rules;
 mod secret;
 mod servers;
 mod source;
-
 #[cfg(test)]
 mod tests;
 mod texts;

@@ -91,8 +91,6 @@ pub struct Part {
     pub kind: PartKind,
     /// The copy holds its [`marker`].
     pub marked: bool,
-    /// Some value in it was replaced, so a client's complaint about that value may be about ours.
-    pub redacted: bool,
     /// Why it was left out of the copy, as the rest of "Not examined: …".
     pub withheld: Option<String>,
     /// Six hex digits of the hash of a rule's or hook's real text. They tell apart names that leave something out.

@@ -78,7 +78,7 @@ pub fn sounds_secret(name: &str) -> bool {
 }
 
 /// Whether the value of a variable or header is a plain switch or number.
-pub fn is_switch(name: &str, value: &str) -> bool {
+pub fn is_plain_value(name: &str, value: &str) -> bool {
     let is_count = !sounds_secret(name) || name.to_lowercase().ends_with("tokens");
     HARMLESS.is_match(value) && !value.contains(['$', '{'])
         || is_count && value.len() < 9 && value.parse::<f64>().is_ok()
@@ -187,7 +187,7 @@ impl Secrets {
             let is_variable = &found[2] == "=" && name.len() > 1 && !name.contains(char::is_lowercase);
             let is_scheme = ["bearer", "basic"].contains(&value.as_str().to_lowercase().as_str());
             from = value.start();
-            if (is_variable || sounds_secret(name)) && !is_scheme && !is_switch(name, value.as_str()) {
+            if (is_variable || sounds_secret(name)) && !is_scheme && !is_plain_value(name, value.as_str()) {
                 made += &(text[done..from].to_owned() + &self.value(value.as_str()));
                 (done, from) = (value.end(), value.end());
             }

@@ -258,7 +258,6 @@ impl Walk<'_, '_> {
         let kind = PartKind::Hook { event: None, matcher: None, command: name.clone() };
         self.define(Mechanism::Hooks, &name, kind, |walk, id| {
             walk.splices.push((0..walk.text.len(), Vars::common().with("marker", marker(id).to_string()).text(shape)));
-            walk.replaced += 1;
         });
     }
 

@@ -9,7 +9,7 @@ use super::document::Syntax;
 use super::find::Found;
 use super::keys::{self, fits};
 use super::read::Reader;
-use super::secret::{is_switch, masked};
+use super::secret::{is_plain_value, masked};
 use super::source::Source;
 use super::{File, Part, PartId, PartKind, Spot, Standing, Workspace, marker};
 use crate::spec::Mechanism;
@@ -81,7 +81,7 @@ impl Reader<'_> {
 
     /// A variable of the shell as a file with one setting.
     fn shell_setting(&mut self, name: &str, real: &str) {
-        let (id, is_plain) = (self.parts.len(), is_switch(name, real));
+        let (id, is_plain) = (self.parts.len(), is_plain_value(name, real));
         let withheld = self.withheld_variable(name, is_plain);
         let value = if is_plain { real.to_owned() } else { marker(id).to_string() };
         self.parts.push(Part {
@@ -94,7 +94,6 @@ impl Reader<'_> {
             },
             kind: PartKind::Setting,
             marked: !is_plain && withheld.is_none(),
-            redacted: !is_plain,
             withheld: withheld.clone(),
             fingerprint: None,
         });

@@ -7,7 +7,7 @@ use super::filler::{skeleton, starting_with};
 use super::find::Found;
 use super::keys::{self, fits, look_up, matches};
 use super::read::Reader;
-use super::secret::{has_stand_in, is_switch, looks_secret, sounds_secret};
+use super::secret::{has_stand_in, is_plain_value, looks_secret, sounds_secret};
 use super::{FileId, Part, PartId, PartKind, Spot, Standing, marker};
 use crate::base::text::{one_line, sha256};
 use crate::spec::Mechanism;
@@ -77,19 +77,9 @@ impl Walk<'_, '_> {
         kind: PartKind,
         inside: impl FnOnce(&mut Self, PartId),
     ) -> PartId {
-        let (id, spot, before) = (self.reader.parts.len(), self.spot(), self.replaced);
+        let (id, spot) = (self.reader.parts.len(), self.spot());
         let name = one_line(&super::show(self.reader.workspace, name));
-        let redacted = self.keys.iter().any(|key| has_stand_in(key));
-        self.reader.parts.push(Part {
-            spot,
-            mechanism,
-            name,
-            kind,
-            marked: false,
-            redacted,
-            withheld: None,
-            fingerprint: None,
-        });
+        self.reader.parts.push(Part { spot, mechanism, name, kind, marked: false, withheld: None, fingerprint: None });
         let (outer, first) = (self.part.replace(id), self.splices.len());
         inside(self, id);
         self.part = outer;
@@ -97,8 +87,7 @@ impl Walk<'_, '_> {
         let withheld =
             self.withheld.iter().find(|(keys, _)| self.keys.starts_with(keys)).map(|(_, reason)| reason.clone());
         let part = &mut self.reader.parts[id];
-        (part.marked, part.redacted) = (marked && withheld.is_none(), redacted || self.replaced > before);
-        part.withheld = withheld;
+        (part.marked, part.withheld) = (marked && withheld.is_none(), withheld);
         id
     }
 
@@ -300,7 +289,7 @@ impl Walk<'_, '_> {
             let is_public = if matches!(role, Role::Plain | Role::Prose) {
                 raw.len() < 12 || raw.contains(['.', ':', '-']) || !looks_secret(raw)
             } else {
-                is_switch(self.key(), raw)
+                is_plain_value(self.key(), raw)
             };
             if raw.contains(|c: char| c.is_ascii_digit()) && !is_public {
                 self.put(node, json!(1));
@@ -324,7 +313,7 @@ impl Walk<'_, '_> {
         };
         match role {
             _ if text.is_empty() => {}
-            Role::Values | Role::Marked(_) if is_switch(self.key(), text) => {}
+            Role::Values | Role::Marked(_) if is_plain_value(self.key(), text) => {}
             Role::Marked(part) => {
                 let references = self.reader.references(text, part);
                 self.put(node, look(marker(part).to_string()) + &references);
@@ -361,7 +350,7 @@ impl Walk<'_, '_> {
 
     /// A variable that a file sets for the client and what it starts.
     pub fn variable(&mut self, name: &str, node: &Node) {
-        let is_plain = node.scalar.as_str().is_none_or(|value| value.is_empty() || is_switch(name, value));
+        let is_plain = node.scalar.as_str().is_none_or(|value| value.is_empty() || is_plain_value(name, value));
         if let Some(reason) = self.reader.withheld_variable(name, is_plain) {
             self.withhold(&reason);
         }

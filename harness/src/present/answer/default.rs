@@ -4,9 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::labels::Labels;
 use super::sources::{decided_request, effect, load_order, ranked};
-use super::{Meaning, PlainAnswer, capitalised, listed, paths, with_full_stop};
+use super::{Meaning, PlainAnswer, paths, with_full_stop};
 use crate::base::marker::UNMARKED;
-use crate::base::text::one_line;
+use crate::base::text::{capitalised, listed, one_line};
 use crate::judge::reasons;
 use crate::spec::answer::{Answer, ControlRun, Outcome, Record, StepResult, Verdict};
 

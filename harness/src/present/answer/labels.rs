@@ -1,8 +1,9 @@
 //! What a user would call each candidate, such as "the repo's server" or "your deny rule".
 
+use super::paths;
 use super::sources::load_order;
-use super::{capitalised, joined, listed, paths};
 use crate::base::sandbox_paths::ACCOUNT_FILES;
+use crate::base::text::{capitalised, joined, listed};
 use crate::spec::answer::{Answer, Verdict};
 use crate::spec::scenario::{Kind, Mode, Scenario, Scope, Source};
 

@@ -17,6 +17,7 @@ pub use paths::{user_path, user_places, without_root_word};
 pub use sources::{PlainSource, ranked, sources};
 
 use crate::base::template::Vars;
+use crate::base::text::capitalised;
 use crate::spec::answer::{Answer, Verdict, Wording};
 pub use crate::spec::answer::{Meaning, RepoPower, Short};
 use crate::spec::scenario::Scenario;
@@ -119,31 +120,6 @@ pub fn repo_powers_tested(scenario: &Scenario) -> Vec<RepoPower> {
     Vec::from_iter(std::collections::BTreeSet::from_iter(powers))
 }
 
-/// `text` with a capital, unless it starts with a file name or with code.
-pub fn capitalised(text: &str) -> String {
-    let first_word = text.split(' ').next().unwrap_or_default().trim_end_matches([',', ';', ':']);
-    let mut letters = text.chars();
-    match letters.next() {
-        Some(first) if first_word.chars().all(|c| c.is_alphabetic() || c == '\'') => {
-            first.to_uppercase().chain(letters).collect()
-        }
-        _ => text.into(),
-    }
-}
-
 fn with_full_stop(text: &str) -> String {
     if text.ends_with(['.', '!', '?']) { text.into() } else { format!("{text}.") }
-}
-
-/// "a", "a and b", "a, b and c".
-fn listed(items: impl IntoIterator<Item = String>) -> String {
-    joined(items, "and")
-}
-
-fn joined(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {
-    let mut items = Vec::from_iter(items);
-    match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} {conjunction} {last}", items.join(", ")),
-        last => last.unwrap_or_default(),
-    }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern::compile;
 use crate::base::sandbox_paths::ACCOUNT_FILES;
 
 /// Names that our scenarios and descriptions made up, as patterns, and what stands for each in a user's path.
@@ -23,8 +24,10 @@ const FIXTURES: [(&str, &str); 13] = [
     (r"^\$PROBE_\w+$", "an environment variable"),
 ];
 
-/// A file that exists only to be named by a flag.
-static FLAG_FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new("^home/(flag-|roles/)").expect("a valid pattern"));
+pattern! {
+    /// A file that exists only to be named by a flag.
+    FLAG_FILE = "^home/(flag-|roles/)";
+}
 
 /// A scenario's path with its root word spelt as a user would: `~/…`, `/etc/…`, or from the repo's root.
 pub fn without_root_word(path: &str) -> String {
@@ -44,7 +47,7 @@ pub fn without_root_word(path: &str) -> String {
 /// `/etc/codex/config.toml`, `.claude/skills/NAME/SKILL.md`. Capitals stand for a name of the user's choice.
 pub fn user_path(place: &str) -> String {
     static PATTERNS: LazyLock<[(Regex, &str); FIXTURES.len()]> =
-        LazyLock::new(|| FIXTURES.map(|(pattern, name)| (Regex::new(pattern).expect("a valid pattern"), name)));
+        LazyLock::new(|| FIXTURES.map(|(pattern, name)| (compile(pattern), name)));
     if let Some(address) = place.strip_prefix(ACCOUNT_FILES) {
         return format!("your account at {}", address.split('/').next().unwrap_or_default());
     }

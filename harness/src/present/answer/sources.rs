@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::labels::Labels;
-use super::listed;
+use crate::base::text::listed;
 use crate::judge::reasons;
 use crate::spec::answer::{Answer, Outcome, Verdict};
 use crate::spec::scenario::Scenario;

@@ -3,10 +3,8 @@
 //! They come from the scenario and the clients' descriptions alone, so building an index reads no snapshot.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use regex::Regex;
 use serde_json::Value;
 
 use crate::spec::answer::RepoPower;
@@ -153,8 +151,9 @@ impl<'a> Document<'a> {
 
     /// The keys of JSON, TOML or YAML. The text is not parsed, because many scenarios break it on purpose.
     fn add_keys_of_text(&mut self, text: &'a str) {
-        static KEY: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"[A-Za-z][A-Za-z0-9_.-]*"? ?[:=\]]"#).expect("a valid pattern"));
+        pattern! {
+            KEY = r#"[A-Za-z][A-Za-z0-9_.-]*"? ?[:=\]]"#;
+        }
         if text.contains([':', '=']) {
             self.keys.extend(KEY.find_iter(text).map(|key| key.as_str().trim_end_matches(['"', ' ', ':', '=', ']'])));
         }

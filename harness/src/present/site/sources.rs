@@ -3,7 +3,8 @@
 use maud::{Markup, html};
 
 use super::text::{code, prose};
-use crate::present::answer::{self, Meaning, capitalised, user_places};
+use crate::base::text::capitalised;
+use crate::present::answer::{self, Meaning, user_places};
 use crate::present::table::Cell;
 use crate::spec::answer::{Answer, Verdict};
 use crate::store::snapshot::Entry;

@@ -1,9 +1,7 @@
 //! Text from scenarios, answers and clients, as it appears in a page. It never becomes markup of its own.
 
-use std::sync::LazyLock;
-
 use maud::{Markup, html};
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use crate::base::text::printable;
 
@@ -70,7 +68,9 @@ fn last_word(text: &str) -> &str {
 /// The text of a finished page or feed, without the characters that reorder text or that XML forbids.
 pub fn clean(markup: Markup) -> String {
     // Only text up to the next tag or quote is touched, so that a terminal's escape cannot swallow markup.
-    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[^\n -~][^<>"]*"#).expect("a valid pattern"));
+    pattern! {
+        SUSPECT = r#"[^\n -~][^<>"]*"#;
+    }
     let cleaned = |found: &Captures| printable(&found[0]).replace(['\u{fffe}', '\u{ffff}'], "");
     SUSPECT.replace_all(&markup.into_string(), cleaned).into_owned() + "\n"
 }

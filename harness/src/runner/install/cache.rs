@@ -16,7 +16,7 @@ use crate::spec::client::Pins;
 pub const VARIABLE: &str = "WHICHWINS_CACHE";
 /// The variable that sets the cache's size, in gigabytes.
 pub const LIMIT_VARIABLE: &str = "WHICHWINS_CACHE_GB";
-/// Room for the pinned clients and a dozen more releases.
+/// Room for all the pinned clients and several more releases.
 const DEFAULT_LIMIT: u64 = 8_000_000_000;
 /// Fetching one release can take this much of the disk.
 const FETCH_BYTES: u64 = 1_000_000_000;

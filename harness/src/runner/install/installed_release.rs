@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow};
-use regex::Regex;
 use semver::Version;
 
 use super::locate::MODULES;
@@ -114,11 +113,13 @@ fn python_of_launcher(program: &Path) -> Option<PathBuf> {
 /// A file or folder that is named after the version, under a folder that is named after the client, as in
 /// `claude/versions/2.1.3` and `Caskroom/codex/0.9.0`. The version of the Node or Python above a client is not taken.
 fn in_path(client: &Client, program: &Path) -> Option<Version> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        // After the version may come Homebrew's revision or build, or the platform.
-        let after = r"(?:_[0-9]+|,.*|\.exe|-(?:aarch64|arm64|x86_64|x64|darwin|linux|win32)\b.*)?";
-        Regex::new(&format!(r"^v?([0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+?)??){after}$")).expect("a valid pattern")
-    });
+    pattern! {
+        /// After the version may come Homebrew's revision or build, or the platform.
+        NAME = concat!(
+            r"^v?([0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+?)??)",
+            r"(?:_[0-9]+|,.*|\.exe|-(?:aarch64|arm64|x86_64|x64|darwin|linux|win32)\b.*)?$",
+        );
+    }
     let names: Vec<_> = program.iter().rev().map(|name| name.to_string_lossy().to_lowercase()).collect();
     let (place, found) = names.iter().enumerate().find_map(|(place, name)| Some((place, NAME.captures(name)?)))?;
     let owner = names[place + 1..].iter().find(|name| !BETWEEN.contains(&name.as_str()))?;

@@ -21,10 +21,8 @@ mod wheel;
 mod wrapper;
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use regex::Regex;
 use semver::Version;
 
 use self::cache::{Cache, Lease};
@@ -198,9 +196,9 @@ pub fn ending(exit: &Exit) -> String {
 
 /// The version that the client prints, and the name of its build.
 fn ask_version(client: &Client, program: &Program, sandbox: &Sandbox) -> Result<(Version, Option<String>)> {
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?").expect("a valid pattern")
-    });
+    pattern! {
+        VERSION = r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?";
+    }
     let env = control_layout(client, &crate::layout::NEWEST)?.env;
     let limit = if program.cache_to_fill.is_some() { WARM_TIME_LIMIT } else { TIME_LIMIT };
     let evidence = sandbox.launch(program, &Layout { env, ..Layout::bare(client.version_args.clone()) }, limit);

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 /// The name under which the script's own folder is kept among its variables.
 const FOLDER: &str = "SCRIPT_FOLDER";
@@ -18,13 +17,11 @@ pub(super) struct Wrapper {
     pub variables: Vec<String>,
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
 /// `word` with `~` and each `$NAME`, `${NAME}` or `${NAME:-DEFAULT}` filled in.
 fn expand(word: &str, own: &BTreeMap<String, String>) -> String {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}"));
+    pattern! {
+        VARIABLE = r"\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}";
+    }
     let word = word.strip_prefix("~/").map_or(word.to_owned(), |rest| format!("$HOME/{rest}"));
     let value = |found: &Captures| {
         let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
@@ -36,12 +33,14 @@ fn expand(word: &str, own: &BTreeMap<String, String>) -> String {
 
 /// `None` unless `script`, which lies in `folder`, is some assignments and then one command that takes `"$@"`.
 pub(super) fn read(script: &str, folder: &Path) -> Option<Wrapper> {
-    static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        let own = r#""?\$(?:0|\{0\}|\{BASH_SOURCE(?:\[0\])?\})"?"#;
-        let dirname = format!(r#"\$\(dirname (?:-- )?(?:{own}|"?\$\((?:readlink -f|realpath) {own}\)"?)\)"#);
-        pattern(&format!(r#"\$\(cd "?{dirname}"? *(?:&&|;) *pwd(?: -P)?\)|{dirname}|\$\{{0%/\*\}}"#))
-    });
-    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)^([A-Za-z_]\w*)=(.*)"));
+    pattern! {
+        OWN_FOLDER = &{
+            let own = r#""?\$(?:0|\{0\}|\{BASH_SOURCE(?:\[0\])?\})"?"#;
+            let dirname = format!(r#"\$\(dirname (?:-- )?(?:{own}|"?\$\((?:readlink -f|realpath) {own}\)"?)\)"#);
+            format!(r#"\$\(cd "?{dirname}"? *(?:&&|;) *pwd(?: -P)?\)|{dirname}|\$\{{0%/\*\}}"#)
+        };
+        ASSIGNMENT = r"(?s)^([A-Za-z_]\w*)=(.*)";
+    }
     let (interpreter, body) = script.strip_prefix("#!")?.split_once('\n')?;
     interpreter.split(['/', ' ', '\r']).find(|word| SHELLS.contains(word))?;
     let body = OWN_FOLDER.replace_all(body, regex::NoExpand(&format!("${{{FOLDER}}}"))).replace('\r', "");

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::strace::{Action, Lookup};
 use crate::base::sandbox_paths::{TreePath, from_root_words};
 use crate::layout::Layout;
@@ -44,15 +42,12 @@ pub(super) struct Trace<'a> {
     withheld: BTreeSet<TreePath>,
 }
 
-fn matches(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
+pattern! {
+    /// Ids, hashes, dates and process numbers.
+    VARYING = r"\b[0-9a-f]{8,}\b|\d{4}|/\d+(\.|/|$)";
+    CONFIG_FILE = r"\.(jsonc?|toml|ya?ml|md|rules|env)$";
+    FILE_NAME = r"[^/]\.\w{2,}$|/(\.env|\.\w*(ignore|rc|rules)|config|credentials)$";
 }
-
-/// Ids, hashes, dates and process numbers.
-static VARYING: LazyLock<Regex> = LazyLock::new(|| matches(r"\b[0-9a-f]{8,}\b|\d{4}|/\d+(\.|/|$)"));
-static CONFIG_FILE: LazyLock<Regex> = LazyLock::new(|| matches(r"\.(jsonc?|toml|ya?ml|md|rules|env)$"));
-static FILE_NAME: LazyLock<Regex> =
-    LazyLock::new(|| matches(r"[^/]\.\w{2,}$|/(\.env|\.\w*(ignore|rc|rules)|config|credentials)$"));
 
 fn parent(path: &TreePath) -> Option<TreePath> {
     path.ancestors().nth(1)

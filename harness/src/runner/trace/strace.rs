@@ -1,9 +1,6 @@
 //! How strace is started, and what its log says about the paths that a client tried.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::base::sandbox_paths::TRACE;
 
@@ -77,9 +74,9 @@ fn calls(log: &str) -> Vec<Call<'_>> {
 
 /// The paths among a call's arguments. Each is a string, an open file, or a string that starts from an open folder.
 fn paths(call: &Call, cwd: &str) -> Vec<String> {
-    static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"<(/[^>]*)>(?:, "((?:[^"\\]|\\.)*)")?|"((?:[^"\\]|\\.)+)""#).expect("a valid pattern")
-    });
+    pattern! {
+        PATH = r#"<(/[^>]*)>(?:, "((?:[^"\\]|\\.)*)")?|"((?:[^"\\]|\\.)+)""#;
+    }
     let path = |found: regex::Captures| {
         // `Path` would join the names with the separator of the system that reads the log.
         let mut names = Vec::new();

@@ -108,7 +108,6 @@ fn what_is_harmless_keeps_its_bytes() {
     assert_eq!(copied(&config, &[], "settings.json"), text);
     let quirks = [("a byte-order mark", 1), ("CRLF line endings", 1), ("a trailing comma", 4), ("a repeated key", 1)];
     assert_eq!(config.files[0].quirks, quirks);
-    assert!(config.parts.iter().all(|part| !part.redacted));
     assert_eq!(config.line(&config.parts.last().unwrap().spot), 4);
 }
 
