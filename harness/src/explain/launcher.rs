@@ -166,7 +166,11 @@ impl<'a> Launcher<'a> {
         let mut fresh = self
             .runner
             .pool
-            .map(&missing, |launch| self.complete(launch, true).map_err(&unfit).ok().flatten())
+            .map_with_waiting(
+                &missing,
+                |_| self.subject.client.waits,
+                |launch| self.complete(launch, true).map_err(&unfit).ok().flatten(),
+            )
             .into_iter();
         let mut outcomes = vec![None; experiments.len()];
         for ((launch, members), known) in launches.iter().zip(known) {

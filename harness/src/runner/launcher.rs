@@ -80,7 +80,7 @@ impl<'a> Launcher<'a> {
         // A layout whose shared launch cannot be believed is tried with layouts that use the same places, and then alone.
         for grouping in [Some(Grouping::Any), Some(Grouping::SamePlaces), None] {
             let work = self.arrange(std::mem::take(&mut pending), grouping);
-            let mostly_waits = |work: &Work| work.is_watched();
+            let mostly_waits = |work: &Work| self.install.client.waits || work.is_watched();
             let readings = self.runner.pool.map_with_waiting(&work, mostly_waits, |work| match work {
                 Work::Alone(one) => vec![Ok(self.alone(one))],
                 Work::Shared(batch) => self.shared(batch),

@@ -63,7 +63,7 @@ impl Pool {
     }
 
     /// The same, where the items that `wait` for most of their time need no core to themselves.
-    pub(super) fn map_with_waiting<T: Sync, R: Send>(
+    pub fn map_with_waiting<T: Sync, R: Send>(
         &self,
         items: &[T],
         wait: impl Fn(&T) -> bool,
@@ -81,9 +81,11 @@ impl Pool {
         crate::base::progress::expect(items.len());
         let (waiting, busy): (Vec<_>, Vec<_>) = items.iter().enumerate().partition(|(_, item)| wait(item));
         let queues = [(waiting, 0), (busy, 1)].map(|(items, busy)| (items.len(), Mutex::new(items.into_iter()), busy));
+        // Where every item waits, those items take the places of the busy ones too.
+        let workers = || if queues[1].0 == 0 { self.limit().all } else { self.limit().busy };
         std::thread::scope(|scope| {
             for (length, queue, busy) in queues.iter().filter(|(length, ..)| *length > 0) {
-                (0..self.limit().busy.min(*length)).for_each(|_| drop(scope.spawn(|| worker(queue, *busy))));
+                (0..workers().min(*length)).for_each(|_| drop(scope.spawn(|| worker(queue, *busy))));
             }
         });
         let mut done = std::mem::take(&mut *lock(&done));
@@ -130,6 +132,7 @@ mod tests {
         let (busy, mixed) = (vec![false; 4 * cores], [true, false].repeat(2 * cores));
         assert_eq!(crowd(&Pool::new(None), &busy, cores), cores);
         assert_eq!(crowd(&Pool::new(None), &mixed, 2 * cores), 2 * cores);
+        assert_eq!(crowd(&Pool::new(None), &vec![true; 4 * cores], 2 * cores), 2 * cores);
         assert_eq!(crowd(&Pool::new(Some(1)), &mixed, 1), 1);
     }
 }

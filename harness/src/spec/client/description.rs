@@ -37,6 +37,9 @@ pub struct Client {
     /// Let one launch fill `{{ cache }}`, which all later launches then read.
     #[serde(default)]
     pub warm: bool,
+    /// A launch spends most of its time waiting, so two can run on each core.
+    #[serde(default)]
+    pub waits: bool,
     #[serde(default = "version_args")]
     pub version_args: Vec<String>,
     /// The arguments of a headless run, around `{{ prompt }}` and `{{ args }}`.
