@@ -87,7 +87,7 @@ impl Report {
                 .extend((source.status == Status::NotExamined).then(|| format!("`{}`", item.name)));
         }
         // With no reason beside it, "read" alone could pass for "in effect".
-        let caveat = |status| if status == Status::Read { " with no effect seen" } else { "" };
+        let caveat = |status| if status == Status::Read { " but unconfirmed" } else { "" };
         let counts = Vec::from_iter(
             counts.into_iter().map(|(status, count)| format!("{count} {}{}", status.words(), caveat(status))),
         );

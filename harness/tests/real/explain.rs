@@ -364,6 +364,18 @@ fn against_says_what_an_upgrade_changes() {
 }
 
 #[test]
+fn a_readme_that_the_client_passes_over_is_no_problem_but_a_rule_is() {
+    let desk = Desk::new();
+    desk.write("repo/.clinerules/style.md", "Be brief.");
+    desk.write("repo/.clinerules/team/README.md", "What these are for.");
+    desk.write("repo/.clinerules/team/tests.md", "Write tests.");
+    let lines = desk.lines("cline", &["--no-home"]);
+    assert_eq!(problems(&lines), ["never-read cline rules .clinerules/team/tests.md"]);
+    desk.expect(&lines, "rules", ".clinerules/style.md", [&["repo/.clinerules/style.md"], &[], &[]]);
+    desk.expect(&lines, "rules", ".clinerules/team/README.md", [&[], &[], &["repo/.clinerules/team/README.md"]]);
+}
+
+#[test]
 fn a_folder_that_is_not_there_is_bad_input() {
     let run = whichwins().args(["explain", "/no/such/folder", "--client", "claude@pinned"]).assert().code(2);
     assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("cannot open /no/such/folder"));

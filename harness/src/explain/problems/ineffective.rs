@@ -10,6 +10,11 @@ use crate::explain::remedy::{Cause, Remedy};
 use crate::explain::subject::short_list;
 use crate::spec::Mechanism;
 
+pattern! {
+    /// Such a file in a folder of definitions is for people, and nobody misses it where the client passes it over.
+    FOR_PEOPLE = r"(?i)(^|/)(readme|licen[sc]e|changelog|contributing)(\.[a-z_-]+)*$";
+}
+
 impl ProblemList<'_> {
     /// The parts that take effect once a remedy is applied. A cause that holds for a whole file is one problem.
     pub(super) fn remedies(&mut self) {
@@ -20,6 +25,9 @@ impl ProblemList<'_> {
         {
             let (part, file) = (subject.part(id), subject.file_of(id));
             let Some(remedy) = finding.remedy.as_ref().filter(|remedy| !remedy.fix.is_empty()) else { continue };
+            if part.mechanism.traits().file_per_name && FOR_PEOPLE.is_match(&subject.path(part.spot.file)) {
+                continue;
+            }
             // A folder above the repository has its config for itself.
             if file.folder.is_none() || subject.is_in_repo(file) || remedy.cause == Cause::Spelling {
                 let mechanism = if remedy.cause == Cause::Saved { file.mechanism } else { part.mechanism };
