@@ -302,13 +302,23 @@ impl Subject<'_> {
         }
     }
 
+    /// Whether the client refuses a headless run, trusted or not. Its terminal interface may then stay at an error that
+    /// no description knows.
+    fn never_starts(&self, launcher: &Launcher, as_it_is: &Frame, trusted: &Frame) -> bool {
+        // Both of a frame's launches are needed later, and cost no more time side by side.
+        let halts = |frame| launcher.run(&self.starts(frame))[0].as_ref().is_some_and(|outcome| outcome.seen.halted);
+        halts(trusted) && halts(as_it_is)
+    }
+
     /// `None` if the first launch failed.
     pub fn analyse(&self, launcher: &Launcher, trusted: bool) -> Option<Analysis> {
         let mut frame = self.frame(trusted);
         let mut mended = Frame { trusted: true, ..frame.clone() };
-        let has_definitions = self.config.parts.iter().any(|part| part.marked) && self.client.terminal.is_some();
+        let has_definitions = self.config.parts.iter().any(|part| part.marked);
+        let tries_terminal =
+            has_definitions && self.client.terminal.is_some() && !self.never_starts(launcher, &frame, &mended);
         let (complaints, terminal) = std::thread::scope(|scope| {
-            let terminal = has_definitions
+            let terminal = tries_terminal
                 .then(|| scope.spawn(|| launcher.run_one(frame.experiment(Purpose::Terminal, Vec::new()))));
             let complaints = self.trace_complaints(launcher, &mut mended);
             (complaints, terminal.and_then(|thread| thread.join().expect("a launch does not panic")))

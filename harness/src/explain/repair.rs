@@ -75,7 +75,8 @@ impl Subject<'_> {
             .with("args", [word.as_str()])
             .with("url", format!("http://{ADDRESS}/mcp/{word}"));
         let vars = ["env", "cwd", "headers"].into_iter().fold(vars, |vars, unused| vars.with(unused, Value::Null));
-        Some(vars.with("name", self.part(id).name.as_str()).value(shape))
+        // The shape of a client that keeps its servers in a list is a list of one.
+        Some(vars.with("name", self.part(id).name.as_str()).value(shape.get(0).unwrap_or(shape)))
     }
 
     fn respelt(&self, edit: Edit, spot: &Spot, wrong: &str, right: &str) -> Remedy {

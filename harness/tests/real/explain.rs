@@ -376,6 +376,22 @@ fn a_readme_that_the_client_passes_over_is_no_problem_but_a_rule_is() {
 }
 
 #[test]
+fn a_client_that_keeps_its_servers_in_a_list_gets_a_fix_in_that_form() {
+    let desk = Desk::new();
+    desk.write("repo/.mcp.json", json!({"mcpServers": {"db": {"command": "db-mcp"}}}));
+    let fix = "add it to ~/.continue/config.yaml under `mcpServers`, with the keys `name`, `command` and `args`";
+    expect_fixes(&desk.lines("continue", &[]), &[("never-read continue mcp .mcp.json", fix)]);
+}
+
+#[test]
+fn a_client_that_refuses_to_start_is_not_left_waiting_in_a_terminal() {
+    crate::pypi::install_tools();
+    let desk = Desk::new();
+    desk.write("repo/.vibe/config.toml", "[[mcp_servers]]\nname = 'db'\ncommand = 'db-mcp'\n");
+    expect_fixes(&desk.lines("vibe", &["--no-home"]), &[("rejected vibe .vibe/config.toml", "give `transport`")]);
+}
+
+#[test]
 fn a_folder_that_is_not_there_is_bad_input() {
     let run = whichwins().args(["explain", "/no/such/folder", "--client", "claude@pinned"]).assert().code(2);
     assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("cannot open /no/such/folder"));

@@ -1,5 +1,7 @@
 //! Remedies that put a part, or start the client, in another place.
 
+use serde_json::Value;
+
 use super::{Cause, Remedy};
 use crate::base::template::Vars;
 use crate::explain::copy::{Edit, PartId, PartKind, Spot, Standing, marker};
@@ -61,6 +63,8 @@ impl Subject<'_> {
                 moves.extend(fits.then(|| Remedy::new(Cause::Place, [Edit::Move(spot.file, place)], why.clone(), fix)));
                 continue;
             }
+            let is_list = self.shape(Mechanism::Mcp, Kind::Stdio).is_some_and(Value::is_array);
+            let at = if is_list { [at, vec!["0".into()]].concat() } else { at };
             let (keys, values) = match (&part.kind, self.config.value(spot)) {
                 (PartKind::Server { .. }, Some(value)) if *spot == part.spot => {
                     (&at, vec![Some(value.clone()), self.usual_server(id)])
@@ -69,7 +73,7 @@ impl Subject<'_> {
             };
             for (index, value) in values.into_iter().enumerate().filter_map(|(index, value)| Some((index, value?))) {
                 let how = if index == 0 { String::new() } else { format!(", with the keys {}", keys_of(&value)) };
-                let under = if keys == &spot.keys {
+                let under = if keys == &spot.keys || keys.len() < 2 {
                     String::new()
                 } else {
                     format!(" under `{}`", self.config.show(&keys[..keys.len() - 1].join(".")))
