@@ -368,9 +368,9 @@ fn a_readme_that_the_client_passes_over_is_no_problem_but_a_rule_is() {
     let desk = Desk::new();
     desk.write("repo/.clinerules/style.md", "Be brief.");
     desk.write("repo/.clinerules/team/README.md", "What these are for.");
-    desk.write("repo/.clinerules/team/tests.md", "Write tests.");
+    desk.write("repo/.clinerules/team/changelog.md", "Keep the changelog.");
     let lines = desk.lines("cline", &["--no-home"]);
-    assert_eq!(problems(&lines), ["never-read cline rules .clinerules/team/tests.md"]);
+    assert_eq!(problems(&lines), ["never-read cline rules .clinerules/team/changelog.md"]);
     desk.expect(&lines, "rules", ".clinerules/style.md", [&["repo/.clinerules/style.md"], &[], &[]]);
     desk.expect(&lines, "rules", ".clinerules/team/README.md", [&[], &[], &["repo/.clinerules/team/README.md"]]);
 }

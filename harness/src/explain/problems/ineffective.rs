@@ -10,11 +10,6 @@ use crate::explain::remedy::{Cause, Remedy};
 use crate::explain::subject::short_list;
 use crate::spec::Mechanism;
 
-pattern! {
-    /// Such a file in a folder of definitions is for people, and nobody misses it where the client passes it over.
-    FOR_PEOPLE = r"(?i)(^|/)(readme|licen[sc]e|changelog|contributing)(\.[a-z_-]+)*$";
-}
-
 impl ProblemList<'_> {
     /// The parts that take effect once a remedy is applied. A cause that holds for a whole file is one problem.
     pub(super) fn remedies(&mut self) {
@@ -25,7 +20,9 @@ impl ProblemList<'_> {
         {
             let (part, file) = (subject.part(id), subject.file_of(id));
             let Some(remedy) = finding.remedy.as_ref().filter(|remedy| !remedy.fix.is_empty()) else { continue };
-            if part.mechanism.traits().file_per_name && FOR_PEOPLE.is_match(&subject.path(part.spot.file)) {
+            // A README among definitions is for people, and nobody misses it where the client does not look.
+            let is_readme = file.path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme"));
+            if is_readme && part.mechanism.traits().file_per_name && remedy.cause == Cause::Place {
                 continue;
             }
             // A folder above the repository has its config for itself.

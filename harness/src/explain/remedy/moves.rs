@@ -63,6 +63,7 @@ impl Subject<'_> {
                 moves.extend(fits.then(|| Remedy::new(Cause::Place, [Edit::Move(spot.file, place)], why.clone(), fix)));
                 continue;
             }
+            // Where servers are kept in a list, the last key is a position and not a name.
             let is_list = self.shape(Mechanism::Mcp, Kind::Stdio).is_some_and(Value::is_array);
             let at = if is_list { [at, vec!["0".into()]].concat() } else { at };
             let (keys, values) = match (&part.kind, self.config.value(spot)) {
